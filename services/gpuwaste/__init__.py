@@ -1,0 +1,1 @@
+"""Telemetry, accounting and storage. Knows neither Slack nor quizzes."""

@@ -1,0 +1,67 @@
+"""GPU models, found by catalog name or by the name that NVML gives them."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from gpuwaste.catalog.tables import figure, read_table
+from gpuwaste.errors import UserError, did_you_mean, excerpt
+
+
+@dataclass(frozen=True)
+class GpuModel:
+    name: str
+    nvml_names: tuple[str, ...]
+    memory_mib: float | None
+    limit_w: float | None
+    idle_w: float | None
+    parked_w: float | None
+    mig_slices: int | None
+
+
+@cache
+def gpu_models() -> tuple[GpuModel, ...]:
+    return tuple(
+        GpuModel(
+            name=row["model"],
+            nvml_names=tuple(row["nvml_names"].split("|")),
+            memory_mib=figure(row["nvml_total_mib"]),
+            limit_w=figure(row["default_power_limit_w"] or row["tdp_w"]),
+            idle_w=figure(row["idle_w"]),
+            parked_w=figure(row["parked_w"]),
+            mig_slices=int(row["mig_slices"]) if row["mig_slices"] else None,
+        )
+        for row in read_table("gpu_models.csv")
+    )
+
+
+@lru_cache(maxsize=1024)
+def find_gpu(name: str | None) -> GpuModel | None:
+    wanted = _spelling(name or "")
+    for model in gpu_models():
+        if wanted in map(_spelling, (model.name, *model.nvml_names)):
+            return model
+    return None
+
+
+def model_name(name: str) -> str:
+    """The catalog's name for a card that it lists, else the name as given."""
+    model = find_gpu(name)
+    return model.name if model else name
+
+
+def require_gpu(name: str) -> GpuModel:
+    if model := find_gpu(name):
+        return model
+    names = [model.name for model in gpu_models()]
+    family = [known for known in names if _spelling(known).startswith(_spelling(name) or "?")]
+    hint = f"Did you mean {' or '.join(family)}?" if family else did_you_mean(name, names, "")
+    raise UserError(
+        f"The catalog has no GPU model {excerpt(name)}. "
+        + (hint or "For another card, add it under `gpu_models` in the settings.")
+    )
+
+
+def _spelling(name: str) -> str:
+    # Drivers add and drop the brand, and Kubernetes labels put dashes for spaces.
+    return re.sub(r"nvidia|tesla|geforce|[^a-z0-9]", "", name.lower())

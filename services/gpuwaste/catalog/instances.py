@@ -1,0 +1,68 @@
+"""EC2 instance types and their list prices."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from gpuwaste.catalog.tables import figure, read_table
+from gpuwaste.errors import UserError, did_you_mean, excerpt
+
+PRICES_REGION = "us-east-1"
+
+
+@dataclass(frozen=True)
+class InstanceType:
+    name: str
+    gpu_model: str | None
+    gpu_count: float  # g6f and gr6f have a fraction of a GPU
+    usd_per_hour: float | None
+    bare_metal: bool
+
+    @property
+    def devices(self) -> float:
+        """How many GPUs its telemetry shows: a fraction of a card appears as one device."""
+        return max(self.gpu_count, 1)
+
+    @property
+    def priced_in(self) -> str:
+        # The table does not mark which bare-metal prices come from the older source.
+        return "April 2025 or July 2026" if self.bare_metal else "July 2026"
+
+
+@cache
+def instance_types() -> dict[str, InstanceType]:
+    return {
+        row["instance_type"]: InstanceType(
+            name=row["instance_type"],
+            gpu_model=row["gpu_model"] or None,
+            gpu_count=figure(row["gpu_count"]) or 0,
+            usd_per_hour=figure(row["usd_per_hour"]),
+            bare_metal=row["bare_metal"] == "1",
+        )
+        for row in read_table("instance_types.csv")
+    }
+
+
+def find_instance(name: str | None) -> InstanceType | None:
+    return instance_types().get((name or "").strip().lower())
+
+
+def require_gpu_instance(name: str) -> InstanceType:
+    instance = find_instance(name)
+    if instance and instance.gpu_count:
+        return instance
+    if instance:
+        raise UserError(f"{instance.name} has no GPU. Name the type that the GPUs were in.")
+    with_gpus = [known.name for known in instance_types().values() if known.gpu_count]
+    hint = did_you_mean(name, with_gpus, "Name an EC2 type, such as p5.48xlarge.")
+    raise UserError(f"The catalog has no instance type {excerpt(name)}. {hint}")
+
+
+@cache
+def cheapest_with(gpu_model: str) -> InstanceType | None:
+    """The type that rents whole GPUs of this model for the least."""
+    offers = {
+        instance: instance.usd_per_hour / instance.gpu_count
+        for instance in instance_types().values()
+        if instance.gpu_model == gpu_model and instance.gpu_count >= 1 and instance.usd_per_hour
+    }
+    return min(offers, key=lambda instance: round(offers[instance], 6), default=None)

@@ -1,0 +1,122 @@
+"""Reads the settings file, and names the key and the line of whatever is wrong in it."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from gpuwaste.errors import UserError, did_you_mean
+from gpuwaste.settings.model import Settings
+
+MAX_BYTES = 4 << 20
+MAX_VALUES = 200_000  # anchors can multiply a small file
+
+
+def settings_path() -> Path:
+    return Path(os.environ.get("GPUWASTE_CONFIG") or "gpuwaste.yaml")
+
+
+def load_settings() -> Settings:
+    path = settings_path()
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        return Settings()
+    except OSError as error:
+        raise UserError(
+            f"Cannot read the settings in {path}: {error.strerror}. Check GPUWASTE_CONFIG."
+        ) from None
+    if len(content) > MAX_BYTES:
+        raise UserError(f"{path} is over 4 MiB, too large for settings. Check GPUWASTE_CONFIG.")
+    return parse_settings(content, str(path))
+
+
+def parse_settings(content: bytes | str, name: str) -> Settings:
+    try:
+        root = yaml.compose(content, yaml.SafeLoader)
+        return Settings.model_validate(_Values(name).of(root) if root else {})
+    except yaml.MarkedYAMLError as error:
+        mark = error.context_mark or error.problem_mark
+        raise UserError(
+            f"{name}, line {mark.line + 1 if mark else 1}: this is not valid YAML "
+            f"({error.problem}). Check the indentation, brackets and quotes, and use no tabs."
+        ) from None
+    except (yaml.YAMLError, RecursionError):
+        raise UserError(f"{name} is not a YAML file. Save it as plain text in UTF-8.") from None
+    except ValidationError as error:
+        problems = [_explain(problem, root, name) for problem in error.errors()[:5]]
+        raise UserError("\n".join(problems)) from None
+
+
+class _Values:
+    """Turns YAML's nodes into values, keeping every scalar as the text that was typed.
+
+    YAML's own guesses would read the cost centre 0123 as 83 and the namespace `no` as false.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._count = 0
+
+    def of(self, node: yaml.Node) -> Any:
+        self._count += 1
+        if self._count > MAX_VALUES:
+            raise UserError(f"{self._name} holds over {MAX_VALUES:,} values. Use fewer aliases.")
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.of(item) for item in node.value]
+        return "" if node.tag.endswith(":null") else node.value
+
+    def _mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        for key, value in node.value:
+            if not isinstance(key.value, str) or key.value in values:
+                raise UserError(
+                    f"{self._name}, line {key.start_mark.line + 1}: the key "
+                    f"`{key.value if isinstance(key.value, str) else '…'}` is repeated or is not "
+                    "a name. Give each key once."
+                )
+            values[key.value] = self.of(value)
+        merged = values.pop("<<") if isinstance(values.get("<<"), dict) else {}
+        return {**merged, **values}
+
+
+def _explain(problem: ErrorDetails, root: yaml.Node | None, name: str) -> str:
+    keys, line = _locate(problem["loc"], root)
+    if problem["type"] == "extra_forbidden":
+        hint = did_you_mean(keys[-1], _known_keys(), "Remove it, or see docs/settings.md.")
+        cause = f"there is no such setting here. {hint}"
+    elif problem["type"] == "missing":
+        cause = f"`{problem['loc'][-1]}` is missing. Add it."
+    elif problem["type"] in ("model_type", "dict_type", "model_attributes_type"):
+        cause = "this must be a set of `key: value` lines."
+    else:
+        cause = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        cause += "" if cause.endswith("?") else "."
+    return f"{name}, line {line}: {'.'.join(keys) + ': ' if keys else ''}{cause}"
+
+
+def _locate(path: Sequence[str | int], node: yaml.Node | None) -> tuple[list[str], int]:
+    """The keys of the path that the file really has, and the line of the last."""
+    keys, line = [], 1
+    for step in path:
+        if isinstance(node, yaml.MappingNode):
+            for key, value in node.value:
+                if key.value == step:
+                    node, line = value, key.start_mark.line + 1
+                    keys.append(str(step))
+        elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+            node = node.value[step]
+            line = node.start_mark.line + 1
+    return keys or [str(step) for step in path], line
+
+
+def _known_keys() -> set[str]:
+    schema = Settings.model_json_schema()
+    return {key for part in (schema, *schema["$defs"].values()) for key in part["properties"]}

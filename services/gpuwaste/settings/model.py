@@ -1,0 +1,141 @@
+"""Every setting, with its default, its bounds and its meaning."""
+
+import re
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, Field, model_validator
+
+from gpuwaste.catalog.gpus import model_name, require_gpu
+from gpuwaste.catalog.instances import require_gpu_instance
+from gpuwaste.clock import parse_zone
+from gpuwaste.errors import UserError, excerpt
+from gpuwaste.settings.section import Dated, OneOrMore, Section, checked
+
+UNASSIGNED = "unassigned"
+UNALLOCATED = "unallocated"
+RESERVED_NAMES = frozenset({"all", "help", "now", "why", UNASSIGNED, UNALLOCATED})
+
+Purchase = Literal["on-demand", "spot", "committed", "owned"]
+
+
+def team_name(name: str) -> str:
+    name = " ".join(name.split())
+    if not name or name.lower() in RESERVED_NAMES:
+        raise UserError(
+            f"{excerpt(name)} cannot name a team, because it is empty or a word of "
+            f"/gpu-waste ({', '.join(sorted(RESERVED_NAMES))}). Choose another name."
+        )
+    return name
+
+
+def _channel_id(text: str) -> str:
+    if not re.fullmatch(r"[CG][A-Z0-9]+", text):
+        raise ValueError(
+            f"{excerpt(text)} is not a channel ID, such as C0123456789. "
+            "Slack shows it at the foot of the channel's details."
+        )
+    return text
+
+
+TeamName = Annotated[str, AfterValidator(lambda name: checked(team_name, name))]
+ZoneName = Annotated[str, AfterValidator(lambda name: checked(parse_zone, name).key)]
+ModelName = Annotated[str, AfterValidator(model_name)]
+
+
+class Match(Dated):
+    """Fits where any one of its patterns does. `*`, `?` and `[1-4]` work as in a shell."""
+
+    namespaces: OneOrMore[str] = Field(default_factory=list)
+    hosts: OneOrMore[str] = Field(default_factory=list)
+    workloads: OneOrMore[str] = Field(default_factory=list)
+    users: OneOrMore[str] = Field(default_factory=list)
+    clusters: OneOrMore[str] = Field(default_factory=list)
+    accounts: OneOrMore[str] = Field(default_factory=list)
+    gpu_models: OneOrMore[ModelName] = Field(default_factory=list)
+    tags: dict[str, OneOrMore[str]] = Field(default_factory=dict)
+
+
+class Team(Section):
+    channel: Annotated[str, AfterValidator(_channel_id)] | None = None
+    match: OneOrMore[Match] = Field(default_factory=list)
+    standby: OneOrMore[Match] = Field(default_factory=list)
+
+
+class OwnPrice(Dated):
+    """The operator's price. It applies to all that fits each of the selectors that it names."""
+
+    instance_type: Annotated[str, AfterValidator(str.lower)] | None = None
+    gpu_model: ModelName | None = None
+    usd_per_hour: float | None = Field(None, ge=0, description="For the whole instance.")
+    usd_per_gpu_hour: float | None = Field(None, ge=0)
+    discount_percent: float | None = Field(None, ge=0, le=100, description="Off on demand.")
+    kind: Purchase = "on-demand"
+
+    @model_validator(mode="after")
+    def _is_one_price_for_something(self) -> Self:
+        amounts = (self.usd_per_hour, self.usd_per_gpu_hour, self.discount_percent)
+        if sum(amount is not None for amount in amounts) != 1:
+            raise ValueError("Give one of usd_per_hour, usd_per_gpu_hour and discount_percent.")
+        if self.usd_per_hour is not None and not self.instance_type:
+            raise ValueError(
+                "usd_per_hour is for a whole instance. Add instance_type, or use usd_per_gpu_hour."
+            )
+        if self.instance_type and self.usd_per_gpu_hour is None:
+            checked(require_gpu_instance, self.instance_type)
+        if self.usd_per_gpu_hour is not None and not (self.instance_type or self.gpu_model):
+            raise ValueError("Say what the price is for: add instance_type or gpu_model.")
+        return self
+
+
+class Card(Section):
+    """The operator's own figures for a GPU model, which outrank the catalog's."""
+
+    parked_watts: float | None = Field(None, gt=0, le=5000)
+    limit_watts: float | None = Field(None, gt=0, le=5000)
+
+
+class Thresholds(Section):
+    quiet_below_percent: float = Field(5, gt=0, le=100, description="Less activity is no work.")
+    parked_from_mib: float = Field(1024, gt=0, description="Memory that makes a quiet GPU parked.")
+    stalled_from_percent: float = Field(80, gt=0, le=100, description="Least activity of a stall.")
+    stalled_power_share: float = Field(
+        0.1, ge=0, le=1, description="How far from parked watts to the limit a stall may draw."
+    )
+    doubt_limit_share: float = Field(
+        0.5, gt=0, description="A quiet GPU over this share of its limit may have a stuck counter."
+    )
+    doubt_parked_times: float = Field(
+        1.5, ge=1, description="...if it also draws over this many times its parked watts."
+    )
+    parked_limit_share: float = Field(
+        0.2, gt=0, lt=1, description="Parked watts as a share of the limit, where none is known."
+    )
+
+
+class Settings(Section):
+    timezone: ZoneName = "UTC"
+    teams: dict[TeamName, Team] = Field(default_factory=dict)
+    prices: list[OwnPrice] = Field(default_factory=list)
+    ec2_equivalent_prices: bool = True
+    gpu_models: dict[ModelName, Card] = Field(default_factory=dict)
+    thresholds: Thresholds = Field(default_factory=lambda: Thresholds.model_validate({}))
+
+    @model_validator(mode="after")
+    def _team_names_differ(self) -> Self:
+        if len({name.casefold() for name in self.teams}) < len(self.teams):
+            raise ValueError("Two teams differ only in letter case. Rename or merge them.")
+        return self
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    def known_model(self, name: str) -> str:
+        """The name of a card from the catalog or from these settings."""
+        own = [*self.gpu_models, *(price.gpu_model for price in self.prices)]
+        return name if name in own else require_gpu(name).name
+
+    def known_instance_type(self, name: str) -> str:
+        own = [price.instance_type for price in self.prices]
+        return name.lower() if name.lower() in own else require_gpu_instance(name).name

@@ -1,0 +1,51 @@
+"""What every part of the settings has in common."""
+
+from collections.abc import Callable
+from datetime import date
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from gpuwaste.errors import UserError
+
+T = TypeVar("T")
+
+OneOrMore = Annotated[
+    list[T], BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+]
+
+
+def checked(check: Callable[[str], T], text: str) -> T:
+    """Runs a check of the product's own, so that its message gets the key and the line."""
+    try:
+        return check(text)
+    except UserError as error:
+        raise ValueError(str(error)) from None
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _an_empty_key_is_an_absent_one(cls, value: Any) -> Any:
+        if isinstance(value, dict):
+            known = {field.alias or name for name, field in cls.model_fields.items()}
+            return {key: item for key, item in value.items() if item != "" or key not in known}
+        return {} if value == "" else value
+
+
+class Dated(Section):
+    """Applies to all of history, unless it is limited to the days `from` and `until`."""
+
+    since: date | None = Field(None, alias="from")
+    until: date | None = None
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.since and self.until and self.since > self.until:
+            raise ValueError("`from` is after `until`. Swap them.")
+        return self
+
+    def applies_on(self, day: date) -> bool:
+        return (self.since or day) <= day <= (self.until or day)
