@@ -1,0 +1,88 @@
+"""What a sample can hold. The agent imports this, so it stays free of heavy libraries."""
+
+from dataclasses import dataclass
+from enum import IntFlag, StrEnum
+
+PERCENT = (0.0, 100.0)
+# Profiling counters can overshoot a little by rounding.
+PROFILED_PERCENT = (0.0, 105.0)
+MIB = (0.0, 500_000.0)
+WATTS = (0.0, 5_000.0)
+
+# Each reading, with the range outside which it is no measurement. Ranges, not lists of known
+# values, catch the blanks that DCGM and NVML write as huge numbers.
+READINGS: dict[str, tuple[float, float]] = {
+    "utilization": PERCENT,
+    "memory_activity": PERCENT,  # nvidia-smi's utilization.memory: bandwidth, not how full
+    "encoder": PERCENT,
+    "decoder": PERCENT,
+    "engine": PROFILED_PERCENT,
+    "sm": PROFILED_PERCENT,
+    "tensor": PROFILED_PERCENT,
+    "dram": PROFILED_PERCENT,
+    "memory_used": MIB,
+    "memory_free": MIB,
+    "memory_reserved": MIB,
+    "memory_total": MIB,
+    "power": WATTS,
+    "power_limit": WATTS,  # the limit in force
+    "default_limit": WATTS,
+    "energy": (0.0, 1.4e14),  # mJ since the driver loaded: six years at 700 W
+    "temperature": (-40.0, 150.0),
+    "sm_clock": (0.0, 10_000.0),
+    "clock_reasons": (0.0, 65_535.0),  # NVML's bit mask
+    "xid": (0.0, 1_000.0),
+    "mig_mode": (0.0, 1.0),
+}
+
+# A running GPU never reads 0 here. Some drivers write it for "unavailable".
+NEVER_ZERO = ("power", "power_limit", "default_limit", "temperature", "memory_total", "energy")
+
+
+class ClockReason(IntFlag):
+    """The bits of NVML's mask that mean lost speed."""
+
+    SW_POWER_CAP = 0x4
+    HW_SLOWDOWN = 0x8
+    SW_THERMAL_SLOWDOWN = 0x20
+    HW_THERMAL_SLOWDOWN = 0x40
+    HW_POWER_BRAKE_SLOWDOWN = 0x80
+
+
+class Caveat(StrEnum):
+    """Why a figure is less sure than it looks. The values are stored."""
+
+    SIMULATED = "simulated"
+    AVERAGED = "averaged"
+    SHARED = "shared"
+    MIXED_SLICES = "mixed-slices"
+    POD_MAY_HAVE_ENDED = "pod-may-have-ended"
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    """Which GPU some samples are from, and who held it. What a source cannot say is None."""
+
+    uuid: str | None = None
+    host: str | None = None
+    index: str | None = None
+    model: str | None = None
+    mig_id: str | None = None
+    mig_profile: str | None = None
+    namespace: str | None = None
+    pod: str | None = None
+    job: str | None = None
+    container: str | None = None
+    user: str | None = None
+    cluster: str | None = None
+    team: str | None = None  # from --team; a team label is a tag
+    instance_type: str | None = None
+    node_pool: str | None = None
+    tags: tuple[tuple[str, str], ...] = ()
+    scheduled: bool = False  # a cluster's GPU, which a pod or job is expected to hold
+    caveats: tuple[Caveat, ...] = ()
+
+    @property
+    def holder(self) -> tuple[str | None, ...] | None:
+        names = (self.namespace, self.pod, self.job, self.container, self.user)
+        return names if any(names) else None

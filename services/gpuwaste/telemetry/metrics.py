@@ -1,0 +1,102 @@
+"""Turns Prometheus series from dcgm-exporter and nvidia_gpu_exporter into samples."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from gpuwaste.telemetry.fields import Series
+from gpuwaste.telemetry.labels import LABELS, series_of, tidy
+from gpuwaste.telemetry.samples import PodPhases, Samples
+from gpuwaste.telemetry.vocabulary import Meaning, meaning_of
+
+GPU_INFO = "nvidia_smi_gpu_info"
+GPU_INDEX = "nvidia_smi_index"
+POD_PHASE = "kube_pod_status_phase"
+POINTS = pl.Schema({"metric": pl.UInt32, "time": pl.Int64, "value": pl.Float64})
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    labels: Mapping[str, str | None]
+
+
+def is_useful(name: str) -> bool:
+    meaning = meaning_of(name)
+    return name in (GPU_INFO, GPU_INDEX, POD_PHASE) or bool(meaning and not meaning.is_flag)
+
+
+class MetricReader:
+    """Remembers what some series say about others, since they may come in separate blocks."""
+
+    def __init__(self) -> None:
+        self._about: dict[str | None, dict[str, str]] = defaultdict(dict)
+        self._exporters: set[str] = set()
+
+    def samples(self, metrics: Sequence[Metric], points: pl.DataFrame) -> Iterator[Samples]:
+        """`points` has the POINTS schema, where `metric` is a place in `metrics`."""
+        labels = [tidy(metric.labels) for metric in metrics]
+        self._learn(metrics, labels, points)
+        if phases := _pod_phases(metrics, labels, points):
+            yield Samples([], pl.DataFrame(schema=["series", "time"]), phases)
+        by_meaning: dict[Meaning, dict[int, Series]] = defaultdict(dict)
+        for number, metric in enumerate(metrics):
+            meaning = meaning_of(metric.name)
+            if meaning and not meaning.is_flag:
+                by_meaning[meaning][number] = self._series(metric.name, labels[number])
+        best = {m.reading: m for m in sorted(by_meaning, key=lambda m: m.rank, reverse=True)}
+        for meaning, series in by_meaning.items():
+            if meaning.rank > best[meaning.reading].rank:
+                served = set(by_meaning[best[meaning.reading]].values())
+                series = {number: one for number, one in series.items() if one not in served}
+            if series:
+                yield _samples(meaning, series, points)
+
+    def _learn(
+        self, metrics: Sequence[Metric], labels: Sequence[dict[str, str]], points: pl.DataFrame
+    ) -> None:
+        indexes: dict[int, float] = {}
+        if any(metric.name == GPU_INDEX for metric in metrics):
+            firsts = points.filter(pl.col("value").is_finite()).unique("metric")
+            indexes = dict(firsts.select("metric", "value").iter_rows())
+        for number, (metric, own) in enumerate(zip(metrics, labels, strict=True)):
+            if metric.name == GPU_INFO:
+                self._about[own.get("uuid")] |= {k: own[k] for k in ("name", "index") if k in own}
+            elif metric.name == GPU_INDEX and number in indexes:
+                self._about[own.get("uuid")]["index"] = f"{indexes[number]:.0f}"
+            elif "exported_pod" in own and "pod" in own:
+                self._exporters.add(own["pod"])
+
+    def _series(self, name: str, labels: dict[str, str]) -> Series:
+        if not name.startswith("nvidia_smi_"):
+            return series_of(labels, name.upper().startswith("DCGM_"), self._exporters)
+        # This exporter knows nothing of pods, so any such label is its own.
+        own = (*LABELS["namespace"], *LABELS["pod"], *LABELS["container"])
+        rest = {label: value for label, value in labels.items() if label not in own}
+        return series_of(self._about[labels.get("uuid")] | rest)
+
+
+def _samples(meaning: Meaning, series: dict[int, Series], points: pl.DataFrame) -> Samples:
+    rows = points.filter(pl.col("metric").is_in(list(series))).select(
+        pl.col("metric").replace_strict(list(series), list(range(len(series)))).alias("series"),
+        "time",
+        (pl.col("value") * meaning.scale).alias(meaning.reading),
+    )
+    return Samples(list(series.values()), rows)
+
+
+def _pod_phases(
+    metrics: Sequence[Metric], labels: Sequence[dict[str, str]], points: pl.DataFrame
+) -> PodPhases:
+    numbers = [number for number, metric in enumerate(metrics) if metric.name == POD_PHASE]
+    held = points.filter(pl.col("metric").is_in(numbers) & (pl.col("value") == 1))
+    spans = held.group_by("metric").agg(first=pl.col("time").min(), last=pl.col("time").max())
+    phases: PodPhases = {}
+    for number, first, last in spans.iter_rows():
+        series = series_of(labels[number])
+        pod = (series.namespace, series.pod)
+        ended = labels[number].get("phase") in ("Succeeded", "Failed")
+        phases[pod] = (first, last) if ended else phases.get(pod)
+    return phases

@@ -1,0 +1,38 @@
+"""One reader for each format. A format is recognised from its content, never from its name."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from gpuwaste.errors import UserError, excerpt
+from gpuwaste.telemetry.readers import (
+    csv_table,
+    dcgmi_dmon,
+    prometheus_json,
+    scrape,
+    smi_dmon,
+    smi_xml,
+)
+from gpuwaste.telemetry.samples import Samples
+from gpuwaste.telemetry.text.log import Log
+
+
+class Reader(Protocol):
+    FORMAT: str
+
+    def recognises(self, log: Log) -> bool: ...
+
+    def read(self, log: Log) -> Iterator[Samples]: ...
+
+
+READERS: tuple[Reader, ...] = (smi_xml, prometheus_json, scrape, dcgmi_dmon, smi_dmon, csv_table)
+
+
+def reader_for(log: Log) -> Reader:
+    for reader in READERS:
+        if reader.recognises(log):
+            return reader
+    raise UserError(
+        f"This is no GPU telemetry that gpuwaste knows. It begins {excerpt(log.first_line)}. "
+        "Record some with `nvidia-smi --query-gpu=timestamp,index,name,utilization.gpu,"
+        "memory.used,power.draw --format=csv -l 5`, or see docs/importing.md for the formats."
+    )

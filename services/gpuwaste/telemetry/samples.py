@@ -1,0 +1,72 @@
+"""The one sample schema that every reader and source yields."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from gpuwaste.clock import DAY
+from gpuwaste.telemetry.fields import NEVER_ZERO, READINGS, Series
+
+EARLIEST_MS = 1_136_073_600_000  # 2006: before CUDA, so a clock that was never set
+
+Pod = tuple[str | None, str | None]
+# For each pod whose phase is known: from when until when it showed as ended, or None.
+PodPhases = dict[Pod, tuple[int, int] | None]
+
+
+@dataclass
+class Samples:
+    """`rows` has `series` (a place in that list), `time` (ms) and any of the READINGS."""
+
+    series: list[Series]
+    rows: pl.DataFrame
+    pod_phases: PodPhases = field(default_factory=dict)
+
+
+@dataclass
+class Tally:
+    """What was read, and what was left out and why."""
+
+    rows: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    first_line: dict[str, int] = field(default_factory=dict)
+    impossible: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+    def skip(self, reason: str, count: int, line: int | None = None) -> None:
+        if count:
+            self.skipped[reason] += count
+            if line:
+                self.first_line.setdefault(reason, line)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+
+def readings_in(rows: pl.DataFrame) -> list[str]:
+    return [name for name in READINGS if name in rows.columns]
+
+
+def dtype_of(reading: str) -> type[pl.DataType]:
+    return pl.Float64 if reading == "energy" else pl.Float32
+
+
+def plausible(rows: pl.DataFrame, now_ms: int, tally: Tally) -> pl.DataFrame:
+    """The rows in the schema's types, with every impossible reading made a missing one."""
+    timely = rows.filter(pl.col("time").is_between(EARLIEST_MS, now_ms + DAY))
+    tally.skip("the time is before 2006 or over a day ahead", rows.height - timely.height)
+    names = readings_in(rows)
+    typed = timely.select(
+        pl.col("series").cast(pl.UInt32),
+        pl.col("time").cast(pl.Int64),
+        *(pl.col(name).cast(dtype_of(name)).fill_nan(None) for name in names),
+    )
+    possible = {name: pl.col(name).is_between(*READINGS[name]) for name in names}
+    for counts in typed.select((~test).sum() for test in possible.values()).to_dicts():
+        tally.impossible += Counter(counts)
+    return typed.with_columns(
+        pl.when(test & (pl.col(name) != 0) if name in NEVER_ZERO else test).then(name).alias(name)
+        for name, test in possible.items()
+    )

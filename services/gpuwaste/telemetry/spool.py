@@ -1,0 +1,119 @@
+"""Gathers the samples of one import, and hands them back in windows of time that fit in memory."""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+
+from gpuwaste.clock import SECOND
+from gpuwaste.telemetry.fields import Series
+from gpuwaste.telemetry.samples import PodPhases, Samples
+
+WINDOW_ROWS = 500_000
+ROWS_IN_MEMORY = 2_500_000
+SAME_SAMPLE_MS = 5 * SECOND
+_MARK_EVERY = 256
+
+
+@dataclass(frozen=True)
+class Window:
+    """`frames` reach SAME_SAMPLE_MS past each edge, so that no sample is split from its fields."""
+
+    start: int
+    end: int
+    frames: list[pl.DataFrame]
+    is_last: bool
+    share_done: float
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    rows: pl.DataFrame | Path
+    height: int
+    marks: pl.Series  # a sparse sample of its times
+    first: int
+    last: int
+
+    def between(self, start: int, end: int) -> pl.DataFrame:
+        within = pl.col("time").is_between(start, end)
+        if isinstance(self.rows, Path):
+            return pl.scan_parquet(self.rows, glob=False).filter(within).collect()
+        return self.rows.filter(within)
+
+
+class Spool:
+    def __init__(self) -> None:
+        self.series: list[Series] = []
+        self.pod_phases: PodPhases = {}
+        self._numbers: dict[Series, int] = {}
+        self._chunks: list[_Chunk] = []
+        self._folder: tempfile.TemporaryDirectory[str] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._folder:
+            self._folder.cleanup()
+
+    def add(self, samples: Samples) -> None:
+        """Takes samples that have been through `plausible`."""
+        for pod, ended in samples.pod_phases.items():
+            self.pod_phases[pod] = ended or self.pod_phases.get(pod)
+        if not samples.rows.height:
+            return
+        numbers = pl.Series([self._number(series) for series in samples.series], dtype=pl.UInt32)
+        rows = samples.rows.with_columns(series=numbers.gather(samples.rows["series"]))
+        first, last = rows.select(first=pl.col("time").min(), last=pl.col("time").max()).row(0)
+        marks = rows["time"].gather_every(_MARK_EVERY)
+        self._chunks.append(_Chunk(self._kept(rows), rows.height, marks, first, last))
+
+    def checkpoint(self) -> tuple[int, int]:
+        return len(self._chunks), len(self.series)
+
+    def roll_back(self, checkpoint: tuple[int, int]) -> None:
+        """Forgets what came after the checkpoint, such as the good start of a bad file."""
+        del self._chunks[checkpoint[0] :], self.series[checkpoint[1] :]
+        self._numbers = {series: number for number, series in enumerate(self.series)}
+
+    @property
+    def rows(self) -> int:
+        return sum(chunk.height for chunk in self._chunks)
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return min(c.first for c in self._chunks), max(c.last for c in self._chunks)
+
+    def windows(self) -> Iterator[Window]:
+        if not self._chunks:
+            return
+        first, last = self.span
+        marks = pl.concat(chunk.marks for chunk in self._chunks).sort()
+        step = max(WINDOW_ROWS // _MARK_EVERY, 1)
+        cuts = marks.gather_every(step, step) if self.rows > WINDOW_ROWS else []
+        edges = sorted({first, *cuts, last + 1})
+        for number, (start, end) in enumerate(pairwise(edges), 1):
+            low, high = start - SAME_SAMPLE_MS, end + SAME_SAMPLE_MS
+            near = [c.between(low, high) for c in self._chunks if c.first <= high and c.last >= low]
+            yield Window(start, end, near, end > last, number / (len(edges) - 1))
+
+    def _number(self, series: Series) -> int:
+        if series not in self._numbers:
+            self._numbers[series] = len(self.series)
+            self.series.append(series)
+        return self._numbers[series]
+
+    def _kept(self, rows: pl.DataFrame) -> pl.DataFrame | Path:
+        if self.rows + rows.height <= ROWS_IN_MEMORY:
+            return rows
+        self._folder = self._folder or tempfile.TemporaryDirectory(prefix="gpuwaste-")
+        path = Path(self._folder.name, f"{len(self._chunks)}.parquet")
+        # Sorted, so that a window reads only its own row groups.
+        rows.sort("time", maintain_order=True).write_parquet(
+            path, compression="lz4", row_group_size=32_768
+        )
+        return path

@@ -1,0 +1,72 @@
+"""Says what each column of a table holds."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from gpuwaste.clock import SECOND
+from gpuwaste.telemetry.labels import LABELS, label_name, names_a_gpu_or_owner
+from gpuwaste.telemetry.vocabulary import Meaning, meaning_of, plain
+
+# Best first.
+_TIME_NAMES = (
+    r"(time_?stamp|date_?time|ts|epoch|unix(_?time(stamp)?)?)(_.*)?",
+    r"(\w+_)?(time|timestamp)(_(s|sec|seconds|ms|utc|iso|unix|epoch|local))?",
+    r"date|elapsed(_.*)?|t(_s|_ms)?|seconds",
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    names: tuple[str, ...]
+
+    @cached_property
+    def readings(self) -> dict[int, Meaning]:
+        meanings = enumerate(meaning_of(name[:200]) for name in self.names)
+        return {place: meaning for place, meaning in meanings if meaning}
+
+    @cached_property
+    def labels(self) -> dict[int, str]:
+        return {
+            place: label_name(name)
+            for place, name in enumerate(self.names)
+            if names_a_gpu_or_owner(name)
+        }
+
+    @cached_property
+    def time(self) -> tuple[int, ...]:
+        """The column of the time, or those of the date and the time of day."""
+        day = self.find("date")
+        clock = next((p for names in _TIME_NAMES if (p := self.find(names)) is not None), None)
+        if clock is None:
+            return ()
+        return (day, clock) if day is not None and self.find("time") == clock else (clock,)
+
+    @property
+    def elapsed_unit_ms(self) -> int:
+        return 1 if plain(self.names[self.time[0]]).endswith("_ms") else SECOND
+
+    @cached_property
+    def long_form(self) -> tuple[int, int] | None:
+        """The columns of the metric's name and its value, where a row is one reading."""
+        metric, value = self.find("metric(_name)?|field(_name)?"), self.find("value")
+        if metric is None and "__name__" in self.names:
+            metric = self.names.index("__name__")
+        return None if metric is None or value is None else (metric, value)
+
+    @property
+    def gpu_columns(self) -> list[int]:
+        wanted = (*LABELS["uuid"], *LABELS["index"])
+        return [place for place, name in self.labels.items() if name in wanted]
+
+    @property
+    def lists_processes(self) -> bool:
+        return self.find("pid") is not None
+
+    @property
+    def is_telemetry(self) -> bool:
+        return bool(self.readings or self.long_form) and not self.lists_processes
+
+    def find(self, pattern: str) -> int | None:
+        places = (p for p, name in enumerate(self.names) if re.fullmatch(pattern, plain(name)))
+        return next(places, None)

@@ -1,0 +1,89 @@
+"""A file being read, with what the user said about it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import chain
+from typing import IO, Literal
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from gpuwaste.clock import utc_now
+from gpuwaste.errors import UserError
+from gpuwaste.telemetry.samples import Tally
+from gpuwaste.telemetry.text.decoding import utf8_pieces
+
+MAX_LINE_BYTES = 1 << 20
+MAX_LINES_AT_ONCE = 500_000
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a file may be unable to say for itself."""
+
+    zone: ZoneInfo | None = None
+    start_ms: int | None = None
+    interval_ms: int | None = None
+    columns: tuple[str, ...] = ()
+    date_order: Literal["dmy", "mdy"] | None = None
+    now: datetime = field(default_factory=utc_now)
+
+
+class Log:
+    """Can be read once. `head` is enough of its start to recognise the format."""
+
+    def __init__(
+        self, stream: IO[bytes], hints: Hints, advance: Callable[[int], None] = lambda _: None
+    ) -> None:
+        self.hints = hints
+        self.tally = Tally()
+        self.unfinished_line: int | None = None  # the last line, if it has no line end
+        pieces = utf8_pieces(stream, self.tally, advance)
+        first = next(pieces, b"")
+        self.pieces = chain([first], pieces)
+        self.head = first.decode(errors="replace")
+        self.head_lines = [line for line in self.head.split("\n", 1000)[:1000] if line.strip()]
+        if not self.head.strip():
+            raise UserError("It is empty. Check that the command that records it ran.")
+
+    @property
+    def first_line(self) -> str:
+        return self.head.strip().partition("\n")[0]
+
+    def blocks(self) -> Iterator[bytes]:
+        """Whole lines, many at a time. Small files come as one block."""
+        pending = next(self.pieces)
+        for piece in self.pieces:
+            if len(pending) > MAX_LINE_BYTES:
+                end = pending.rfind(b"\n") + 1
+                _check_line(len(pending) - end)
+                yield pending[:end]
+                pending = pending[end:]
+            pending += piece
+        yield pending
+
+    def lines(self) -> Iterator[pl.DataFrame]:
+        """Frames of `line` (its number) and `text`."""
+        number = 1
+        for block in (part for block in self.blocks() for part in _few_lines(block) if part):
+            lines = pl.read_lines(block, name="text").with_row_index("line", number)
+            _check_line(lines.select(pl.col("text").str.len_bytes().max()).item())
+            number += lines.height
+            self.unfinished_line = None if block.endswith(b"\n") else number - 1
+            yield lines
+
+
+def _few_lines(block: bytes) -> Iterator[bytes]:
+    """Very short lines take many times their size in a frame."""
+    middle = block.find(b"\n", len(block) // 2) + 1
+    if 0 < middle < len(block) and block.count(b"\n") > MAX_LINES_AT_ONCE:
+        yield from _few_lines(block[:middle])
+        yield from _few_lines(block[middle:])
+    else:
+        yield block
+
+
+def _check_line(size: int) -> None:
+    if size > MAX_LINE_BYTES:
+        raise UserError("It has a line of over 1 MiB. Check that it is a log, with line ends.")

@@ -1,0 +1,87 @@
+"""Reads numbers with units, decimal commas and thousands separators."""
+
+import polars as pl
+
+from gpuwaste.errors import UserError, excerpt
+from gpuwaste.telemetry.vocabulary import Meaning, units_of
+
+# Tools write these as whole numbers, so "48,515" and "48.515" are thousands there.
+_WHOLE = ("memory_used", "memory_free", "memory_reserved", "memory_total", "sm_clock", "energy")
+_NUMBER = r"^([-+]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?)°?([a-z%]*)$"
+_WORDS = {"active": 1, "enabled": 1, "true": 1, "not active": 0, "disabled": 0, "false": 0}
+
+
+def numbers(cells: pl.Series, meaning: Meaning, separator: str) -> pl.Series:
+    """The cells in the schema's unit. Whatever is no number, such as `[N/A]`, is missing."""
+    if meaning.reading in ("clock_reasons", "mig_mode"):
+        return _flags(cells) * meaning.scale
+    quick = _without_unit(cells, meaning)
+    maybe_grouped = separator != "," and meaning.reading in _WHOLE
+    if quick is not None and not maybe_grouped:
+        return quick
+    # Few cells differ, so the slow path runs on each spelling once.
+    spellings = cells.unique().drop_nulls()
+    values = _spelled_out(spellings, meaning, separator)
+    return cells.replace_strict(spellings, values, default=None, return_dtype=pl.Float64)
+
+
+def check_is_percent(values: pl.Series, column: str) -> None:
+    """Utilization written as 0.85 would read as an idle GPU, so it is never taken on trust."""
+    fractions = values.filter((values > 0) & (values < 1))
+    if fractions.len() and not (values > 1).any():
+        raise UserError(
+            f"Column {excerpt(column)} never passes 1 and has values such as {fractions[0]:g}, so "
+            "it may be a ratio or a percentage. Name it util_gpu_ratio or util_gpu_pct, in the "
+            "header or with --columns."
+        )
+
+
+def _without_unit(cells: pl.Series, meaning: Meaning) -> pl.Series | None:
+    """The usual case: plain numbers, or all with the unit that nvidia-smi writes."""
+    unit = {"mib": "MiB", "w": "W", "mhz": "MHz", "pct": "%"}
+    suffix = next((unit[name] for name in unit if name in units_of(meaning.reading)), "")
+    letters = " " + suffix if meaning.scale == 1 else " "
+    values = cells.str.strip_chars(letters).cast(pl.Float64, strict=False)
+    if values.null_count() and cells.filter(values.is_null()).str.contains(r"\d").any():
+        return None
+    return values * meaning.scale
+
+
+def _spelled_out(cells: pl.Series, meaning: Meaning, separator: str) -> pl.Series:
+    text = cells.str.to_lowercase().str.replace_all(r"[\s'’]", "").str.replace("−", "-")
+    digits, unit = text.str.extract(_NUMBER, 1), text.str.extract(_NUMBER, 2)
+    decimal = _decimal_mark(digits.drop_nulls(), meaning, separator)
+    bare = digits.str.replace_all("," if decimal == "." else ".", "", literal=True)
+    values = bare.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    scales = {unit: float(scale) for unit, scale in units_of(meaning.reading).items()}
+    scales[""] = float(meaning.scale)
+    if "pct" in scales:
+        scales["%"] = 1.0
+    return values * unit.replace_strict(scales, default=None, return_dtype=pl.Float64)
+
+
+def _decimal_mark(digits: pl.Series, meaning: Meaning, separator: str) -> str:
+    def only_groups(mark: str) -> bool:
+        marked = digits.filter(digits.str.contains(mark, literal=True))
+        grouped = marked.str.contains(rf"^[1-9]\d{{0,2}}(\{mark}\d{{3}})+$").all()
+        return grouped and meaning.reading in _WHOLE and meaning.scale <= 1
+
+    if digits.str.contains(r",.*\.").any():
+        return "."
+    if digits.str.contains(r"\..*,").any():
+        return ","
+    commas, dots = digits.str.contains(",").any(), digits.str.contains(r"\.").any()
+    if commas:
+        return "." if only_groups(",") or (dots and _dots_are_decimal(digits)) else ","
+    return "," if dots and separator not in (",", " ") and only_groups(".") else "."
+
+
+def _dots_are_decimal(digits: pl.Series) -> bool:
+    return not digits.str.contains(r",(\d{1,2}|\d{4,})$").any()
+
+
+def _flags(cells: pl.Series) -> pl.Series:
+    text = cells.str.strip_chars().str.to_lowercase()
+    hexadecimal = text.str.extract("^0x([0-9a-f]+)$").str.to_integer(base=16, strict=False)
+    words = text.replace_strict(_WORDS, default=None, return_dtype=pl.Float64)
+    return text.cast(pl.Float64, strict=False).fill_null(hexadecimal).fill_null(words)

@@ -1,0 +1,121 @@
+"""Works out when a row was read, and of which GPU, where the row does not say."""
+
+import polars as pl
+
+from gpuwaste.errors import UserError, excerpt
+from gpuwaste.telemetry.text.log import Log
+from gpuwaste.telemetry.text.times import TimeReader
+
+MAX_GPUS_IN_POLL = 32
+_DECORATION = " \t=#*-[]\",;"
+
+
+class Stamps:
+    """Gives rows with no time of their own the `date` line above them, or `--start`."""
+
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._times = TimeReader(log.hints)
+        self._latest: int | None = None
+        self._counts: pl.DataFrame | None = None
+
+    def mark(self, lines: pl.DataFrame) -> pl.DataFrame:
+        """Adds `is_stamp`, and `stamp`: the time of the nearest date line at or above."""
+        text = pl.col("text").str.strip_chars(_DECORATION)
+        has_date = text.str.contains(r"\d{4}|\d/\d+/\d") & text.str.contains(r"\d:\d\d")
+        dated = lines.filter(has_date & (text.str.len_bytes() < 50) | text.str.contains(r"^1\d{9}$"))
+        times = self._times.read(dated.select(text).to_series())
+        found = pl.col("line").replace_strict(
+            dated["line"], times, default=None, return_dtype=pl.Int64
+        )
+        lines = lines.with_columns(
+            is_stamp=found.is_not_null(),
+            stamp=found.forward_fill().fill_null(pl.lit(self._latest, pl.Int64)),
+        )
+        self._latest = lines["stamp"][-1]
+        return lines
+
+    def timed(self, rows: pl.DataFrame, key: str) -> pl.DataFrame:
+        """Adds `time`. Under one stamp, each further row of a `key` is one interval later."""
+        hints = self._log.hints
+        rows = rows.with_columns(pl.col("stamp").fill_null(pl.lit(hints.start_ms, pl.Int64)))
+        if rows["stamp"].null_count() < rows.height:
+            undated = rows.filter(pl.col("stamp").is_null())
+            self._log.tally.skip("no date line comes before it", undated.height)
+            rows = rows.drop_nulls("stamp")
+        elif rows.height:
+            raise UserError(
+                f"It has no timestamps. Its first row is {excerpt(rows['text'][0])}. Add --start "
+                "and --interval, such as --start 2026-04-22T14:00 --interval 1s."
+            )
+        rows = self._numbered(rows, ["stamp", key])
+        if hints.interval_ms is None and (rows["poll"] > 0).any():
+            raise UserError(
+                f"Its rows have no times of their own. The first is {excerpt(rows['text'][0])}. "
+                "Add --interval, the time between polls, such as --interval 1s."
+            )
+        return rows.with_columns(time=pl.col("stamp") + pl.col("poll") * (hints.interval_ms or 0))
+
+    def _numbered(self, rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+        poll = pl.int_range(pl.len()).over(keys)
+        if self._counts is not None:
+            rows = rows.join(self._counts, keys, "left", maintain_order="left")
+            poll += pl.col("earlier").fill_null(0)
+        rows = rows.with_columns(poll=poll)
+        counts = rows.group_by(keys).agg(earlier=pl.col("poll").max() + 1)
+        if self._counts is not None:
+            counts = pl.concat([self._counts, counts]).unique(keys, keep="last")
+        self._counts = counts.filter(pl.col("stamp") == pl.col("stamp").max())
+        return rows
+
+
+class Positions:
+    """Numbers the GPUs of a log that names none by their place in each poll."""
+
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._size = 0
+        self._gap_ms = 0.0
+        self._last_poll: pl.DataFrame | None = None
+
+    def of(self, rows: pl.DataFrame) -> pl.Series:
+        """`rows` has `time`, or else `section`, which changes at each header and date line."""
+        marks = rows.select(mark="time" if "time" in rows.columns else "section")
+        is_first_block = self._last_poll is None
+        if is_first_block:
+            self._learn(marks, timed="time" in rows.columns)
+        polls = self._polls(pl.concat([marks.clear() if is_first_block else self._last_poll, marks]))
+        self._last_poll = polls.filter(pl.col("poll") == pl.col("poll").max()).select("mark")
+        place = pl.int_range(pl.len()).over("poll")
+        if is_first_block:  # a piece of a log may begin in the middle of a poll
+            missing = (self._size - pl.len().over("poll").cast(pl.Int64)).clip(0)
+            place += pl.when(pl.col("poll") == 0).then(missing).otherwise(0)
+        self._last_poll = self._last_poll.tail(self._last_poll.height % self._size)
+        return polls.select((place % self._size).cast(pl.String)).to_series().tail(rows.height)
+
+    def _learn(self, marks: pl.DataFrame, timed: bool) -> None:
+        if timed:
+            # The rows of a poll are read milliseconds apart, and polls are much further apart.
+            between = marks.select(pl.col("mark").diff().abs().quantile(0.97, "higher")).item()
+            self._gap_ms = min(max((between or 0) / 2, 50), 1500)
+        sizes = self._polls(marks).group_by("poll").len().sort("poll")["len"]
+        inner = sizes[1:-1] if sizes.len() > 2 else sizes
+        size = int(inner.mode().sort()[-1])
+        is_one_run = not timed and sizes.len() == 1 and self._log.hints.start_ms is not None
+        regular = (inner == size).sum() >= 0.7 * inner.len() or sizes.len() <= 2
+        if size > 1 and not regular:
+            raise UserError(
+                "It has no index or UUID column, and its polls differ in size, so its GPUs cannot "
+                "be told apart. Record it with `index` in --query-gpu."
+            )
+        self._size = 1 if size > MAX_GPUS_IN_POLL or is_one_run else size
+        self._log.tally.note(
+            f"No column names the GPU, so each poll's {self._size} rows were taken as "
+            f"{self._size} GPUs."
+            if self._size > 1
+            else "No column names the GPU, so all rows were taken as one GPU."
+        )
+
+    def _polls(self, marks: pl.DataFrame) -> pl.DataFrame:
+        starts = pl.col("mark").diff().abs().fill_null(0) > self._gap_ms
+        return marks.with_columns(poll=starts.cum_sum())

@@ -1,0 +1,172 @@
+"""Turns the cells of a table into samples."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from gpuwaste.errors import UserError, excerpt
+from gpuwaste.telemetry.labels import series_of, tidy
+from gpuwaste.telemetry.metrics import Metric, MetricReader, is_useful
+from gpuwaste.telemetry.samples import Samples
+from gpuwaste.telemetry.text.header import Header
+from gpuwaste.telemetry.text.log import Log
+from gpuwaste.telemetry.text.numbers import check_is_percent, numbers
+from gpuwaste.telemetry.text.polls import Positions, Stamps
+from gpuwaste.telemetry.text.times import TimeReader
+from gpuwaste.telemetry.vocabulary import Meaning, plain
+
+MAX_SERIES = 200_000
+_A_READING = r"(?i)^\s*([-+.]?\d|-\s*$|\[.*\]\s*$|n/?a\s*$|nan\s*$)"
+_A_GPU = r"(?i)^\s*((gpu|nvidia|cuda)?[ :_-]?\d+([.,]0+)?|(gpu-|mig-)?[0-9a-z]+(-[0-9a-z]+)+)\s*$"
+
+
+def cell(place: int) -> str:
+    return f"cell {place}"
+
+
+class RowReader:
+    """Reads the rows under one header, block after block."""
+
+    def __init__(self, log: Log, header: Header, separator: str, stamps: Stamps) -> None:
+        self._log, self._header, self._separator, self._stamps = log, header, separator, stamps
+        self._times = TimeReader(log.hints)
+        self._positions = Positions(log)
+        self._metrics = MetricReader()
+        self._bus = header.find("(pci_|gpu_)?bus_id")
+        self._buses: list[str] = []
+        self._is_first_block = True
+
+    @property
+    def columns(self) -> list[int]:
+        header = self._header
+        bus = () if self._bus is None else (self._bus,)
+        rest = header.long_form or header.readings
+        return sorted({*header.time, *header.labels, *bus, *rest})
+
+    def samples(self, rows: pl.DataFrame) -> Iterator[Samples]:
+        rows = self._with_times(rows) if self._header.time else self._with_readings(rows)
+        if not rows.height:
+            return
+        rows, labels = self._with_gpus(rows)
+        if self._header.long_form:
+            yield from self._long_form(rows, labels, *self._header.long_form)
+        else:
+            yield self._wide_form(rows, labels)
+        self._is_first_block = False
+
+    def _wide_form(self, rows: pl.DataFrame, labels: dict[str, str]) -> Samples:
+        rows, spellings = self._numbered(rows, labels)
+        self._log.tally.rows += rows.height
+        series = [series_of(tidy(spelling)) for spelling in spellings]
+        readings: dict[str, pl.Series] = {}
+        meanings = self._header.readings
+        for place in sorted(meanings, key=lambda place: meanings[place].rank):
+            values, name = self._numbers(rows, place), meanings[place].reading
+            if name not in readings:
+                readings[name] = values
+            elif meanings[place].is_flag:
+                readings[name] = _with_bit(readings[name], values)
+            else:
+                readings[name] = readings[name].fill_null(values)
+        return Samples(series, rows.select("series", "time", **readings))
+
+    def _long_form(
+        self, rows: pl.DataFrame, labels: dict[str, str], metric: int, value: int
+    ) -> Iterator[Samples]:
+        rows = rows.with_columns(pl.col(cell(metric)).str.strip_chars())
+        useful = [name for name in rows[cell(metric)].unique().drop_nulls() if is_useful(name)]
+        rows = rows.filter(pl.col(cell(metric)).is_in(useful))
+        rows, spellings = self._numbered(rows, {**labels, cell(metric): "__name__"})
+        self._log.tally.rows += rows.height
+        values = numbers(rows[cell(value)], Meaning("xid", 1, 0), self._separator)  # no unit
+        points = rows.select(metric="series", time="time", value=values)
+        metrics = [Metric(str(spelling["__name__"]), spelling) for spelling in spellings]
+        yield from self._metrics.samples(metrics, points)
+
+    def _numbers(self, rows: pl.DataFrame, place: int) -> pl.Series:
+        meaning, name = self._header.readings[place], self._header.names[place]
+        values = numbers(rows[cell(place)], meaning, self._separator)
+        # A spreadsheet turns nvidia-smi's "85 %" into 0.85 and leaves the header as it was.
+        unsure = not meaning.has_unit or plain(name) == "utilization_gpu_pct"
+        if meaning.reading == "utilization" and unsure and self._is_first_block:
+            check_is_percent(values, name)
+        return values
+
+    def _with_times(self, rows: pl.DataFrame) -> pl.DataFrame:
+        parts = [pl.col(cell(place)) for place in self._header.time]
+        cells = rows.select(pl.concat_str(parts, separator=" ")).to_series()
+        rows = rows.with_columns(time=self._times.read(cells, self._header.elapsed_unit_ms))
+        if self._is_first_block and not rows["time"].count():
+            raise UserError(
+                f"No time can be read, such as {excerpt(cells[-1] or '')} on line "
+                f"{rows['line'][-1]}. Write times as 2026-04-22 14:13:21, or as epoch seconds."
+            )
+        return self._keep(rows, pl.col("time").is_not_null(), "its time cannot be read")
+
+    def _with_readings(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """With no time to go by, a row is told from an error message by its readings."""
+        places = self._header.long_form or self._header.readings
+        readable = (pl.col(cell(place)).str.contains(_A_READING) for place in places)
+        return self._keep(rows, pl.any_horizontal(readable), "it holds no reading")
+
+    def _with_gpus(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str]]:
+        """The rows that say which GPU they are of, and the label that each column gives."""
+        labels = {cell(place): name for place, name in self._header.labels.items()}
+        named = []
+        for column in map(cell, self._header.gpu_columns):
+            spellings = rows[column].unique()
+            gpus = spellings.filter(spellings.str.contains(_A_GPU))
+            if gpus.str.contains(r"(?i)gpu-\w+-").any():
+                labels[column] = "uuid"
+            if gpus.len():
+                named.append(pl.col(column).is_in(gpus.to_list()))
+            elif labels.pop(column) in ("gpu", "device"):
+                labels[column] = "model"
+        if named:
+            return self._keep(rows, pl.any_horizontal(named), "it names no GPU"), labels
+        return rows.with_columns(position=self._places(rows)), {**labels, "position": "index"}
+
+    def _places(self, rows: pl.DataFrame) -> pl.Series:
+        if self._header.long_form:
+            return pl.repeat("0", rows.height, eager=True)
+        if self._bus is not None:  # NVML numbers GPUs in the order of their bus IDs
+            buses = rows[cell(self._bus)].str.strip_chars().fill_null("")
+            self._buses += sorted(set(buses.unique()) - set(self._buses))
+            return buses.replace_strict({bus: str(n) for n, bus in enumerate(self._buses)})
+        hosts = [cell(p) for p, name in self._header.labels.items() if name.startswith("host")]
+        if not hosts or not self._header.time or rows[hosts[0]].n_unique() == 1:
+            return self._positions.of(rows)
+        polls = rows.with_row_index().partition_by(hosts[0])
+        placed = [poll.select("index", place=Positions(self._log).of(poll)) for poll in polls]
+        return pl.concat(placed).sort("index")["place"]
+
+    def _numbered(
+        self, rows: pl.DataFrame, labels: dict[str, str]
+    ) -> tuple[pl.DataFrame, list[dict[str, str | None]]]:
+        """Adds `series` (and `time`, where it is lacking), and returns each series' labels."""
+        key = pl.concat_str(pl.col(list(labels)).fill_null(""), separator="\x1f")
+        rows = rows.with_columns(key=key)
+        if not self._header.time:
+            rows = self._stamps.timed(rows, "key")
+        keys = rows["key"].unique()
+        if keys.len() > MAX_SERIES:
+            raise UserError(f"It names over {MAX_SERIES:,} GPUs and pods. Import it in pieces.")
+        series = pl.col("key").cast(pl.Enum(keys)).to_physical()
+        names = list(labels.values())
+        spellings: list[dict[str, str | None]] = [
+            dict(zip(names, key.split("\x1f"), strict=False)) for key in keys
+        ]
+        return rows.with_columns(series=series), spellings
+
+    def _keep(self, rows: pl.DataFrame, test: pl.Expr, reason: str) -> pl.DataFrame:
+        passed = rows.select(test.fill_null(False)).to_series()
+        if passed.all():
+            return rows
+        failed = rows["line"].filter(~passed)
+        self._log.tally.skip(reason, failed.len(), failed[0])
+        return rows.filter(passed)
+
+
+def _with_bit(mask: pl.Series, bit: pl.Series) -> pl.Series:
+    both = mask.cast(pl.Int64, strict=False) | bit.cast(pl.Int64, strict=False)
+    return both.cast(pl.Float64).fill_null(mask).fill_null(bit)

@@ -1,0 +1,96 @@
+"""The names that tools and people give each reading, in headers and in metrics."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from gpuwaste.telemetry.fields import MIB, PERCENT, PROFILED_PERCENT, READINGS, WATTS, ClockReason
+
+_UTIL = "(util|utili[sz]ation|usage|load)"
+_MEM = "(gpu_)?(mem|memory|vram|fb)"
+_ACTIVE = "_activ(e|ity)"
+_REASONS = "clocks?_(event|throttle)_reasons"
+
+# Where a file has several names for one reading, the earlier pattern wins.
+NAMES: tuple[tuple[str, str], ...] = (
+    ("utilization", f"utilization_gpu|gpu_?{_UTIL}|{_UTIL}_gpu|util|utili[sz]ation|gputl"),
+    ("memory_activity", "utilization_memory|mem_copy_util|mcutl"),
+    ("encoder", f"utilization_encoder|enc(oder)?_{_UTIL}|ecutl"),
+    ("decoder", f"utilization_decoder|dec(oder)?_{_UTIL}|dcutl"),
+    ("engine", f"(gr_engine|gr|graphics){_ACTIVE}|gract"),
+    ("sm", f"sm{_ACTIVE}|smact|dcgm_fi_prof_sm_util"),
+    ("tensor", f"(pipe_)?tensor{_ACTIVE}|tenso"),
+    ("dram", f"dram{_ACTIVE}|drama"),
+    ("memory_used", f"{_MEM}_?used|used_{_MEM}|fbusd"),
+    ("memory_free", f"{_MEM}_?free|free_{_MEM}|fbfre"),
+    ("memory_reserved", f"{_MEM}_reserved"),
+    ("memory_total", f"{_MEM}_?total|total_{_MEM}|fbttl"),
+    ("power", "(gpu_|board_)?(power(_draw|_usage)?|pwr|watts)"),
+    ("power", "power_draw_average"),
+    ("power", "power_draw_instant|power_usage_instant"),
+    ("power_limit", "enforced_power_limit"),
+    ("power_limit", "power_(mgmt_)?limit|power_cap"),
+    ("default_limit", "power_default_limit|default_power_limit|power_mgmt_limit_def"),
+    ("energy", "total_energy_consumption|totec"),
+    ("temperature", "(gpu_)?temp(erature)?|temp(erature)?_gpu|tmptr"),
+    ("sm_clock", "clocks_(current_)?sm(_clock)?|sm_clock|smclk"),
+    ("clock_reasons", f"{_REASONS}(_active)?"),
+    ("xid", "xid_errors"),
+    ("mig_mode", "mig_mode(_current)?"),
+)
+
+_PERCENT_UNITS = {"pct": 1, "percent": 1, "perc": 1, "ratio": 100, "frac": 100, "fraction": 100}
+# GPU tools write MB and GB for MiB and GiB.
+_MEMORY_UNITS = {"mib": 1, "mb": 1, "gib": 1024, "gb": 1024, "kib": 2**-10, "bytes": 2**-20}
+_POWER_UNITS = {"w": 1, "watt": 1, "watts": 1, "mw": 1e-3, "kw": 1e3}
+_UNITS_BY_RANGE: dict[tuple[float, float], dict[str, float]] = {
+    PERCENT: {**_PERCENT_UNITS},
+    PROFILED_PERCENT: {**_PERCENT_UNITS},
+    MIB: _MEMORY_UNITS,
+    WATTS: _POWER_UNITS,
+    READINGS["energy"]: {"mj": 1, "j": 1e3},
+    READINGS["temperature"]: {"c": 1, "celsius": 1, "degc": 1},
+    READINGS["sm_clock"]: {"mhz": 1, "hz": 1e-6},
+}
+
+
+@dataclass(frozen=True)
+class Meaning:
+    reading: str
+    scale: float  # from the named unit to the schema's
+    rank: int
+    has_unit: bool = False
+    is_flag: bool = False  # one bit of the reading's mask
+
+
+def plain(name: str) -> str:
+    """`Power.Draw [W]` as `power_draw_w`."""
+    spaced = name.lower().replace("%", " pct ")
+    return re.sub(r"[^a-z0-9]+", "_", spaced).strip("_")
+
+
+def units_of(reading: str) -> dict[str, float]:
+    return _UNITS_BY_RANGE.get(READINGS[reading], {})
+
+
+@lru_cache(maxsize=4096)
+def meaning_of(name: str) -> Meaning | None:
+    whole = plain(name)
+    if whole == "dcgm_fi_dev_gpu_util_ratio":
+        return None  # the name says 0 to 1 and the field it renames is 0 to 100: do not guess
+    bare = re.sub("^(dcgm_fi_(dev|prof)|nvidia_smi)_", "", whole)
+    for reason in ClockReason:
+        if re.fullmatch(f"{_REASONS}_{str(reason.name).lower()}", bare):
+            return Meaning("clock_reasons", reason.value, len(NAMES), is_flag=True)
+    return _look_up(bare) or _look_up(whole)
+
+
+def _look_up(name: str) -> Meaning | None:
+    stem, _, unit = name.rpartition("_")
+    for rank, (reading, pattern) in enumerate(NAMES):
+        if re.fullmatch(pattern, name):
+            # DCGM's profiling fields are ratios, and scripts pass them on as they are.
+            return Meaning(reading, 100 if READINGS[reading] == PROFILED_PERCENT else 1, rank)
+        if unit in units_of(reading) and re.fullmatch(pattern, stem):
+            return Meaning(reading, units_of(reading)[unit], rank, has_unit=True)
+    return None
