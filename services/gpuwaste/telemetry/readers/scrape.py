@@ -31,7 +31,7 @@ def read(log: Log) -> Iterator[Samples]:
         parts = (rows.drop_nulls("time"), stamps.timed(untimed, "key"))
         rows = pl.concat(part.select("key", "time", "value") for part in parts)
         log.tally.rows += rows.height
-        keys = rows["key"].unique()
+        keys = rows["key"].unique().sort()
         metric = pl.col("key").cast(pl.Enum(keys)).to_physical()
         points = rows.select(metric=metric, time="time", value="value")
         yield from reader.samples([_metric(key) for key in keys], points)

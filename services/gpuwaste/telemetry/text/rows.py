@@ -148,7 +148,7 @@ class RowReader:
         rows = rows.with_columns(key=key)
         if not self._header.time:
             rows = self._stamps.timed(rows, "key")
-        keys = rows["key"].unique()
+        keys = rows["key"].unique().sort()
         if keys.len() > MAX_SERIES:
             raise UserError(f"It names over {MAX_SERIES:,} GPUs and pods. Import it in pieces.")
         series = pl.col("key").cast(pl.Enum(keys)).to_physical()

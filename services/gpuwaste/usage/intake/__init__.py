@@ -1,0 +1,1 @@
+"""Judges samples and stores their rollups. `ingest` is the way in."""

@@ -1,0 +1,76 @@
+"""Joins new samples to stored spans, so that a recording in pieces counts as the whole does."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from gpuwaste.usage.intake.judge import FIGURES
+from gpuwaste.usage.intake.roster import Roster
+from gpuwaste.usage.places import Place
+from gpuwaste.usage.spans import Poll, Span
+
+_KEPT = ("slot", "share", "state", "flags", *FIGURES)
+_TYPES = {"slot": pl.String, "share": pl.Float64, "energy": pl.Float64}
+
+
+def with_last_polls(rows: pl.DataFrame, counted: Sequence[Span], roster: Roster) -> pl.DataFrame:
+    """Adds the last poll of each span that new samples follow, with `is_new` false."""
+    latest = dict(rows.group_by("gpu_id").agg(pl.col("time").max()).iter_rows())
+    steps = dict(rows.group_by("gpu_id").agg(pl.col("step").first()).iter_rows())
+    earlier = [
+        {
+            **part,
+            "gpu_id": span.gpu_id,
+            "time": poll.at,
+            "step": poll.step or steps[span.gpu_id],
+            "place": roster.number_of(Place(**part["place"])),
+        }
+        for span in counted
+        if span.end_ms < latest[span.gpu_id] and (poll := span.poll)
+        for part in poll.parts
+    ]
+    rows = rows.with_columns(is_new=True)
+    if not earlier:
+        return rows
+    figures = {name for part in earlier for name in part if name in _KEPT}
+    schema = {name: _TYPES.get(name, pl.Float32) for name in figures} | dict(rows.schema)
+    stored = pl.DataFrame(earlier, schema).with_columns(is_new=False)
+    stored = stored.join(rows, ["gpu_id", "time"], "anti")
+    return pl.concat([rows, stored], how="diagonal").sort("gpu_id", "time", maintain_order=True)
+
+
+def spans_of(stretches: pl.DataFrame, roster: Roster) -> list[Span]:
+    """The unbroken runs of stretches on each board and host."""
+    hosts = pl.Series([place.host for place in roster.places]).rank("dense")
+    rows = stretches
+    if (rows["share"] < 1).any():  # the parts of a poll may each be in several pieces
+        rows = rows.sort("gpu_id", "start", maintain_order=True)
+    moved = pl.lit(hosts).gather(pl.col("place")).cast(pl.Int64).diff() != 0
+    moved &= pl.col("start").diff() != 0
+    starts = (pl.col("gpu_id").diff() != 0) | (pl.col("start") > pl.col("end").shift()) | moved
+    rows = rows.with_columns(run=starts.fill_null(True).cum_sum())
+    runs = rows.group_by("run").agg(began=pl.col("start").min(), last=pl.col("start").max())
+    lasts = rows.join(runs, left_on=["run", "start"], right_on=["run", "last"])
+    if "slot" in lasts.columns:
+        lasts = lasts.with_columns(slot=pl.coalesce("slot", roster.column("slot")))
+    else:
+        lasts = lasts.with_columns(roster.column("slot"))
+    by_run = lasts.rows_by_key("run", named=True)
+    return [_span(parts, roster) for parts in by_run.values()]
+
+
+def _span(rows: list[dict[str, Any]], roster: Roster) -> Span:
+    parts = [
+        {name: _short(row[name]) for name in _KEPT if row.get(name) is not None}
+        | {"place": vars(roster.places[row["place"]])}
+        for row in rows
+    ]
+    first = rows[0]
+    poll = Poll(first["time"], first["step"], parts)
+    host = roster.places[first["place"]].host
+    return Span(first["gpu_id"], first["began"], first["end"], host, poll.to_json())
+
+
+def _short(value: object) -> object:
+    return round(value, 6) if isinstance(value, float) else value

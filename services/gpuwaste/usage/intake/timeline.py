@@ -1,0 +1,123 @@
+"""How long each sample stands for, less the time that is already counted. Pure arithmetic.
+
+Boards lie one after another on a single axis, so that one sorted search serves them all.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from gpuwaste.clock import DAY, HOUR, MINUTE
+from gpuwaste.usage.spans import Span
+
+GAP_FROM_MS = MINUTE
+GAP_FROM_STEPS = 3
+LONGEST_STEP_MS = DAY + HOUR  # samples further apart than a daily job's are lone snapshots
+MINUTES_AT_ONCE = 1_000_000
+_LANE = 1 << 43  # ms, which lasts until the year 2248
+
+Numbers = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Stretches:
+    rows: pl.DataFrame  # the samples with `start`, `end` and `draw`, by board and time
+    skipped_ms: float  # of new samples' time, as already counted
+
+
+def with_steps(rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds `step`, the board's usual time between polls, which a lone snapshot lacks."""
+    gap = pl.when(pl.col("gpu_id").diff() == 0).then(pl.col("time").diff())
+    gaps = rows.select("gpu_id", step=gap).filter(pl.col("step").is_between(1, LONGEST_STEP_MS))
+    steps = gaps.group_by("gpu_id").agg(pl.col("step").median().round().cast(pl.Int64))
+    return rows.join(steps, "gpu_id", "left", maintain_order="left")
+
+
+def stretches(rows: pl.DataFrame, counted: Sequence[Span], lone_ms: int) -> Stretches:
+    """`rows` are by board and time. Those with `is_new` false are stored spans' last polls."""
+    boards = rows["gpu_id"].unique().sort().to_numpy()
+
+    def on_axis(gpu_ids: Sequence[int] | Numbers, times: Sequence[int] | Numbers) -> Numbers:
+        return np.searchsorted(boards, np.asarray(gpu_ids)) * _LANE + np.asarray(times, np.int64)
+
+    start = on_axis(rows["gpu_id"].to_numpy(), rows["time"].to_numpy())
+    ids = [span.gpu_id for span in counted]
+    taken_from = on_axis(ids, [span.start_ms for span in counted])
+    taken_to = on_axis(ids, [span.end_ms for span in counted])
+    step, following = rows["step"].fill_null(0).to_numpy(), _next_poll(start)
+    # A stored span begins with a sample too.
+    later_span = np.append(taken_from, np.iinfo(np.int64).max)
+    gap = np.minimum(_at(start, following), later_span[np.searchsorted(taken_from, start, "right")])
+    gap -= start
+    is_bridged = gap <= np.maximum(GAP_FROM_MS, GAP_FROM_STEPS * step)
+    alone = np.where(step > 0, step, lone_ms) * rows["is_new"].to_numpy()
+    own_gap = _at(start, following) - start
+    end = start + np.where(is_bridged, gap, np.minimum(alone, own_gap))
+    rows = _with_draw(rows, following, is_bridged & (gap == own_gap))
+    source, free_start, free_end = _less(start, end, taken_from, taken_to)
+    free = rows[source].with_columns(start=free_start % _LANE, end=free_end % _LANE)
+    weight = (rows["share"] * rows["is_new"]).to_numpy()
+    skipped = (end - start) @ weight - (free_end - free_start) @ weight[source]
+    return Stretches(free, max(float(skipped), 0))
+
+
+def by_minute(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """The stretches cut at each minute, with `minute_ms` and `gpu_ms`, a bounded lot at a time."""
+    first = rows["start"].to_numpy() // MINUTE
+    counts = (rows["end"].to_numpy() - 1) // MINUTE - first + 1
+    lots = np.flatnonzero(np.diff(np.cumsum(counts) // MINUTES_AT_ONCE)) + 1
+    for lot in np.split(np.arange(rows.height), lots):
+        source, offset = _repeated(counts[lot])
+        minute_ms = (first[lot][source] + offset) * MINUTE
+        pieces = rows[lot[source]].with_columns(minute_ms=minute_ms)
+        pieces = pieces.with_columns(
+            start=pl.max_horizontal("start", "minute_ms"),
+            end=pl.min_horizontal("end", pl.col("minute_ms") + MINUTE),
+        )
+        yield pieces.with_columns(gpu_ms=(pl.col("end") - pl.col("start")) * pl.col("share"))
+
+
+def _next_poll(start: Numbers) -> Numbers:
+    """For each row, the first row of the following poll."""
+    is_first = np.diff(start, prepend=-1) != 0
+    return np.append(np.flatnonzero(is_first), len(start))[np.cumsum(is_first)]
+
+
+def _at(start: Numbers, places: Numbers) -> Numbers:
+    return np.append(start, np.iinfo(np.int64).max)[places]
+
+
+def _with_draw(rows: pl.DataFrame, following: Numbers, has_next: NDArray[np.bool_]) -> pl.DataFrame:
+    """Mean watts until the next poll: by the energy counter where it ran, else as sampled."""
+    power = pl.col("power") if "power" in rows.columns else pl.lit(None, pl.Float32)
+    if "energy" not in rows.columns:
+        return rows.with_columns(draw=power)
+    after = rows.select("energy", "time")[np.minimum(following, rows.height - 1)]
+    watts = (pl.lit(after["energy"]) - pl.col("energy")) / (pl.lit(after["time"]) - pl.col("time"))
+    rows = rows.with_columns(draw=pl.when(pl.lit(has_next)).then(watts))
+    # A fall is a reset, and a counter that never moves is not there.
+    ran = pl.col("draw").is_between(0, 6_000) & (pl.col("draw").max().over("gpu_id") > 0)
+    return rows.with_columns(draw=pl.when(ran).then("draw").otherwise(power).cast(pl.Float32))
+
+
+def _less(
+    start: Numbers, end: Numbers, taken_from: Numbers, taken_to: Numbers
+) -> tuple[Numbers, Numbers, Numbers]:
+    """What is left of each stretch outside the taken spans, and which stretch each piece is of."""
+    free_from = np.append(0, taken_to)
+    free_to = np.append(taken_from, np.iinfo(np.int64).max)
+    first = np.searchsorted(free_to, start, "right")
+    source, offset = _repeated(np.maximum(np.searchsorted(free_from, end) - first, 0))
+    free = first[source] + offset
+    starts, ends = np.maximum(start[source], free_from[free]), np.minimum(end[source], free_to[free])
+    kept = ends > starts
+    return source[kept], starts[kept], ends[kept]
+
+
+def _repeated(counts: Numbers) -> tuple[Numbers, Numbers]:
+    """For counts of 2 and 3: the sources 0 0 1 1 1, and the offsets 0 1 0 1 2."""
+    source = np.repeat(np.arange(len(counts)), counts)
+    return source, np.arange(len(source)) - (np.cumsum(counts) - counts)[source]

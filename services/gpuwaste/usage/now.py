@@ -1,0 +1,119 @@
+"""What each GPU is doing in the latest data."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
+
+from sqlalchemy import func, select
+
+from gpuwaste.clock import DAY, MINUTE, from_ms, midnight, to_ms
+from gpuwaste.periods import ONE_DAY
+from gpuwaste.settings.model import UNALLOCATED
+from gpuwaste.usage.ledger import Books
+from gpuwaste.usage.places import Labels
+from gpuwaste.usage.spans import Span, spans_where
+from gpuwaste.usage.states import QUIET, WASTED, State
+from gpuwaste.usage.tables import SPANS
+
+CURRENT_WITHIN_MS = 30 * MINUTE
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One board, slice or tenant."""
+
+    gpu_id: int
+    at: int
+    until: int
+    host: str
+    slot: str
+    workload: str
+    team: str
+    labels: Labels
+    state: State
+    is_standby: bool
+    share: float
+    usd_per_hour: float | None
+    utilization: float | None
+    power: float | None
+    memory_mib: float | None
+    trouble: str | None  # why it cannot take work
+
+    @property
+    def is_wasted(self) -> bool:
+        return self.state in WASTED and not self.is_standby
+
+    @property
+    def is_free(self) -> bool:
+        is_held = self.workload or self.labels.user or self.is_standby
+        return self.state == State.IDLE and not is_held and not self.trouble
+
+
+@dataclass(frozen=True)
+class Now:
+    team: str | None
+    readings: list[Reading]
+    free_elsewhere: list[Reading]  # unallocated, so the team could take them
+    silent_gpus: int
+    age_ms: float | None
+
+
+def right_now(books: Books, team: str | None, now: datetime) -> Now:
+    """A GPU that stopped reporting before the others is counted, but not described."""
+    known = books.days_with_data(team)
+    if not known:
+        return Now(team, [], [], 0, None)
+    since = to_ms(midnight(known.last_day - ONE_DAY, books.settings.zone))
+    fleet = [reading for span in _latest(books, since) for reading in _readings(books, span)]
+    own = [reading for reading in fleet if team in (None, reading.team)]
+    if not own:
+        return Now(team, [], [], 0, None)
+    latest = max(reading.at for reading in own)
+    current = [reading for reading in own if reading.until >= latest - CURRENT_WITHIN_MS]
+    spare = [
+        reading
+        for reading in fleet
+        if reading.team == UNALLOCATED and team not in (None, UNALLOCATED) and reading.is_free
+        if abs(reading.at - latest) <= CURRENT_WITHIN_MS
+    ]
+    recent = {reading.gpu_id for reading in own if reading.until >= latest - DAY}
+    silent = recent - {reading.gpu_id for reading in current}
+    return Now(team, current, spare, len(silent), max(to_ms(now) - latest, 0))
+
+
+def _latest(books: Books, since: int) -> list[Span]:
+    later = SPANS.alias()
+    newest = select(func.max(later.c.start_ms)).where(later.c.gpu_id == SPANS.c.gpu_id)
+    return spans_where(books.db, SPANS.c.end_ms >= since, SPANS.c.start_ms == newest.scalar_subquery())
+
+
+def _readings(books: Books, span: Span) -> list[Reading]:
+    if not (poll := span.poll):
+        return []
+    day = from_ms(poll.at).astimezone(books.settings.zone).date()
+    parts = (part for part in poll.parts if part["place"]["label_set_id"] in books.labels)
+    return [_reading(books, span, poll.at, day, part) for part in parts]
+
+
+def _reading(books: Books, span: Span, at: int, day: date, part: dict[str, Any]) -> Reading:
+    host, workload = part["place"]["host"], part["place"]["workload"]
+    labels, state = books.labels[part["place"]["label_set_id"]], State(part["state"])
+    team, price = books.owners.owner(labels, host, workload, day), books.prices.price(labels, day)
+    return Reading(
+        gpu_id=span.gpu_id,
+        at=at,
+        until=span.end_ms,
+        host=host,
+        slot=part["slot"],
+        workload=workload,
+        team=team,
+        labels=labels,
+        state=state,
+        is_standby=state in QUIET and books.owners.is_standby(team, labels, host, workload, day),
+        share=part["share"],
+        usd_per_hour=price and price.usd * part["share"],
+        utilization=part.get("utilization"),
+        power=part.get("power"),
+        memory_mib=part.get("memory_used"),
+        trouble=f"XID {part['xid']:.0f}" if part.get("xid") else None,
+    )

@@ -1,0 +1,67 @@
+"""Where GPU time was spent: a host, a workload, and the labels that own and price it."""
+
+import json
+import re
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+
+from gpuwaste.telemetry.fields import Series
+from gpuwaste.usage.states import Rule
+
+# Kubernetes makes up name endings from these, which have no vowels.
+_RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"
+_POD_ENDING = re.compile(
+    rf"(-{_RANDOM}{{6,10}}|-\d{{8,10}}|-\d{{1,5}})?-{_RANDOM}{{5}}$"  # Deployment, CronJob, Job
+    r"|-\d{1,4}$"  # StatefulSet
+)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """As they were when the time was spent. Stored as JSON: add fields, with defaults, only."""
+
+    rule: Rule
+    team: str | None = None
+    namespace: str | None = None
+    user: str | None = None
+    cluster: str | None = None
+    account: str | None = None
+    node_pool: str | None = None
+    tags: tuple[tuple[str, str], ...] = ()
+    gpu_model: str | None = None
+    mig_profile: str | None = None
+    instance_type: str | None = None
+    region: str | None = None
+    purchase: str | None = None
+    vacant: bool = False  # a cluster's GPU that nothing holds and that does nothing
+    caveats: tuple[str, ...] = ()
+
+    def to_json(self) -> str:
+        return json.dumps({k: v for k, v in asdict(self).items() if v}, sort_keys=True)
+
+
+@lru_cache(maxsize=65_536)
+def labels_from(text: str) -> Labels:
+    stored = json.loads(text)
+    stored["rule"] = Rule(**stored["rule"])
+    stored["tags"] = tuple(map(tuple, stored.get("tags", ())))
+    stored["caveats"] = tuple(stored.get("caveats", ()))
+    return Labels(**stored)
+
+
+@dataclass(frozen=True)
+class Place:
+    host: str
+    workload: str  # empty where none is known
+    label_set_id: int
+
+
+def workload_of(series: Series) -> str:
+    """Pods of one Deployment, StatefulSet or Job are one workload."""
+    if series.pod:
+        name = _POD_ENDING.sub("", series.pod) or series.pod
+    elif series.job:
+        name = f"job {series.job}" if re.fullmatch(r"[\d_]+", series.job) else series.job
+    else:
+        name = series.container or ""
+    return "/".join(filter(None, (series.namespace, name)))

@@ -1,0 +1,85 @@
+"""The waste report: one plain result, which Slack and the terminal each render."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+import polars as pl
+
+from gpuwaste.periods import Period
+from gpuwaste.usage.figures import Figures, figures_by, figures_of
+from gpuwaste.usage.ledger import Books, Usage
+from gpuwaste.usage.trust import Trust, trust_in
+
+WORST_PLACES = 5
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A workload on all its hosts, or a host's time that no workload is named for."""
+
+    team: str
+    name: str
+    is_workload: bool
+    gpu_models: list[str]
+    day_total_id: int  # any one of its rows, by which a button can find it again
+    figures: Figures
+
+
+@dataclass(frozen=True)
+class Report:
+    team: str | None  # None is the fleet
+    period: Period
+    figures: Figures
+    before: Figures
+    days: dict[date, Figures]
+    teams: dict[str, Figures]  # the most waste first
+    spots: list[Spot]
+    unpriced_models: list[str]
+    trust: Trust
+
+
+@dataclass(frozen=True)
+class NoData:
+    team: str | None
+    period: Period
+    data_from: Period | None
+
+
+def waste_report(books: Books, team: str | None, period: Period, now: datetime) -> Report | NoData:
+    usage = books.usage(period, team)
+    if usage.rows.is_empty():
+        return NoData(team, period, books.days_with_data(team))
+    return Report(
+        team=team,
+        period=usage.period,
+        figures=figures_of(usage),
+        before=figures_of(books.usage(usage.period.before(), team)),
+        days={day: figures for (day,), figures in figures_by(usage, ["day"]).items()},
+        teams={t: f for (t,), f in figures_by(usage, ["team"], worst=len(books.teams)).items()},
+        spots=worst_spots(usage, WORST_PLACES),
+        unpriced_models=models_in(usage.where(pl.col("usd").is_null())),
+        trust=trust_in(books, usage, now),
+    )
+
+
+def with_spots(usage: Usage) -> Usage:
+    is_workload = pl.col("workload") != ""
+    spot = pl.when(is_workload).then("workload").otherwise("host")
+    rows = usage.rows.with_columns(spot=spot, is_workload=is_workload)
+    return Usage(usage.period, rows, usage.labels, usage.prices)
+
+
+def worst_spots(usage: Usage, count: int) -> list[Spot]:
+    usage, spots = with_spots(usage), []
+    worst = figures_by(usage, ["team", "spot", "is_workload"], worst=count)
+    for (team, name, is_workload), figures in worst.items():
+        own = usage.where(
+            (pl.col("team") == team) & (pl.col("spot") == name) & (pl.col("is_workload") == is_workload)
+        )
+        if figures.hours.wasted:
+            spots.append(Spot(team, name, is_workload, models_in(own), own.rows["id"][0], figures))
+    return spots
+
+
+def models_in(usage: Usage) -> list[str]:
+    return sorted({labels.gpu_model or "" for labels in usage.labels_used})

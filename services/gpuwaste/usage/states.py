@@ -1,0 +1,84 @@
+"""What a GPU is doing, judged from one raw sample."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import polars as pl
+
+from gpuwaste.catalog.gpus import find_gpu
+from gpuwaste.settings.model import Card, Settings
+
+
+class State(IntEnum):
+    """The numbers are stored."""
+
+    ACTIVE = 0
+    IDLE = 1
+    PARKED = 2
+    STALLED = 3
+    UNKNOWN = 4
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
+
+
+QUIET = (State.IDLE, State.PARKED)
+WASTED = (*QUIET, State.STALLED)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The thresholds for one card. Rollups keep them, so that a figure can be explained later."""
+
+    quiet_below: float
+    parked_from_mib: float
+    stalled_from: float
+    limit_w: float | None = None
+    parked_w: float | None = None
+    stalled_up_to_w: float | None = None
+    doubt_over_w: float | None = None
+
+
+def rule_for(model: str | None, reported_limit: float | None, settings: Settings) -> Rule:
+    thresholds, listed = settings.thresholds, find_gpu(model)
+    own = settings.gpu_models.get(model or "") or Card()
+    limit = own.limit_watts or reported_limit or (listed and listed.limit_w)
+    plain = (
+        thresholds.quiet_below_percent,
+        thresholds.parked_from_mib,
+        thresholds.stalled_from_percent,
+    )
+    if not limit:
+        return Rule(*plain)
+    parked = own.parked_watts or (listed and listed.parked_w)
+    parked = parked or round(limit * thresholds.parked_limit_share, 3)
+    stalled = parked + thresholds.stalled_power_share * (limit - parked)
+    doubt = max(limit * thresholds.doubt_limit_share, parked * thresholds.doubt_parked_times)
+    return Rule(*plain, limit, parked, round(stalled, 3), round(doubt, 3))
+
+
+def utilization() -> pl.Expr:
+    """Under MIG, utilization is absent or a false zero, so only the engine's activity counts."""
+    is_sliced = pl.col("is_slice") | (pl.col("mig_mode") == 1).fill_null(False)
+    return pl.when(is_sliced).then("engine").otherwise(pl.coalesce("utilization", "engine"))
+
+
+def state() -> pl.Expr:
+    """Needs the readings, `is_slice` and the fields of a Rule. A test with a gap does not fit."""
+    quiet_below, power, is_whole = pl.col("quiet_below"), pl.col("power"), ~pl.col("is_slice")
+    is_video = (pl.max_horizontal("encoder", "decoder") >= quiet_below).fill_null(False)
+    is_quiet = pl.col("utilization") < quiet_below
+    is_busy = pl.col("utilization") >= pl.col("stalled_from")
+    tests = (
+        (is_video, State.ACTIVE),
+        (pl.col("utilization").is_null(), State.UNKNOWN),
+        (is_quiet & is_whole & (power > pl.col("doubt_over_w")), State.UNKNOWN),
+        (is_quiet & (pl.col("memory_used") >= pl.col("parked_from_mib")), State.PARKED),
+        (is_quiet, State.IDLE),
+        (is_busy & is_whole & (power <= pl.col("stalled_up_to_w")), State.STALLED),
+    )
+    verdict = pl.lit(State.ACTIVE.value, pl.UInt8)
+    for test, then in reversed(tests):
+        verdict = pl.when(test).then(pl.lit(then.value, pl.UInt8)).otherwise(verdict)
+    return verdict

@@ -1,0 +1,76 @@
+"""How far the figures of a period can be trusted."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import polars as pl
+from sqlalchemy import case, func, select
+
+from gpuwaste.clock import HOUR, MINUTE, to_ms
+from gpuwaste.store.rows import among
+from gpuwaste.telemetry.fields import Caveat
+from gpuwaste.usage.ledger import Books, Usage
+from gpuwaste.usage.tables import SPANS
+
+SILENT_AFTER_MS = 2 * HOUR
+POD_LABEL_LINGERS_MS = 30 * MINUTE
+
+
+@dataclass(frozen=True)
+class Trust:
+    coverage: float | None
+    age_ms: float | None  # of these GPUs' latest telemetry
+    silent_gpus: int  # that stopped reporting before the others
+    price_bases: list[str]
+    caveats: set[str]
+    hours_after_pods: float  # idle, and perhaps after their pod had finished
+
+
+def trust_in(books: Books, usage: Usage, now: datetime) -> Trust:
+    """Coverage is the share of the period so far that the telemetry reaches across, times the
+    share that each GPU reported for between its own first and last sample. So a hole counts,
+    and a node that was only rented for an hour does not."""
+    start = to_ms(usage.period.start)
+    end = min(to_ms(usage.period.end), max(to_ms(now), start + 1))
+    seen = _seen(books, usage.gpu_ids, start, end)
+    coverage = age = None
+    silent = 0
+    if seen:
+        first, last = min(gpu[0] for gpu in seen), max(gpu[1] for gpu in seen)
+        reported = sum(gpu[2] for gpu in seen) / sum(gpu[1] - gpu[0] for gpu in seen)
+        coverage = (last - first) / (end - start) * reported
+        silent = sum(last - gpu[1] > SILENT_AFTER_MS for gpu in seen)
+        latest = select(func.max(SPANS.c.end_ms))
+        latest = latest.where(among(books.db, SPANS.c.gpu_id, usage.gpu_ids))
+        age = max(to_ms(now) - books.db.execute(latest).scalar_one(), 0)
+    return Trust(
+        coverage=coverage,
+        age_ms=age,
+        silent_gpus=silent,
+        price_bases=sorted({price.basis for price in usage.prices_used}),
+        caveats={caveat for labels in usage.labels_used for caveat in labels.caveats},
+        hours_after_pods=_hours_after_pods(usage),
+    )
+
+
+def _seen(books: Books, gpu_ids: list[int], start: int, end: int) -> list[tuple[int, ...]]:
+    """For each board: its first and last moment in the period, and how long it reported."""
+    since = case((SPANS.c.start_ms < start, start), else_=SPANS.c.start_ms)
+    until = case((SPANS.c.end_ms > end, end), else_=SPANS.c.end_ms)
+    query = select(func.min(since), func.max(until), func.sum(until - since)).where(
+        among(books.db, SPANS.c.gpu_id, gpu_ids), SPANS.c.end_ms > start, SPANS.c.start_ms < end
+    )
+    return [tuple(map(int, row)) for row in books.db.execute(query.group_by(SPANS.c.gpu_id))]
+
+
+def _hours_after_pods(usage: Usage) -> float:
+    """Where no pod phase is known, idle time after a pod's last use may be a label left behind."""
+    unsure = [n for n, own in usage.labels.items() if Caveat.POD_MAY_HAVE_ENDED in own.caveats]
+    rows = usage.rows.filter(pl.col("label_set_id").is_in(unsure) & ~pl.col("is_standby"))
+    trailing = pl.col("last_ms").max() - pl.col("last_in_use_ms").max()
+    boards = pl.col("gpu_ids").list.len().max()
+    pods = rows.group_by("host", "workload").agg(
+        idle=pl.col("idle_s").sum() * 1000,
+        after=trailing.fill_null(0).clip(upper_bound=POD_LABEL_LINGERS_MS) * boards,
+    )
+    return float(pods.select(pl.min_horizontal("idle", "after").sum()).item()) / HOUR
