@@ -1,5 +1,6 @@
 """Reads the settings file, and names the key and the line of whatever is wrong in it."""
 
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +16,8 @@ from gpuwaste.settings.model import Settings
 MAX_BYTES = 4 << 20
 MAX_VALUES = 200_000  # anchors can multiply a small file
 
+log = logging.getLogger(__name__)
+
 
 def settings_path() -> Path:
     return Path(os.environ.get("GPUWASTE_CONFIG") or "gpuwaste.yaml")
@@ -26,6 +29,8 @@ def load_settings() -> Settings:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except FileNotFoundError:
+        if os.environ.get("GPUWASTE_CONFIG"):
+            log.warning("GPUWASTE_CONFIG names %s, which is absent, so the defaults apply.", path)
         return Settings()
     except OSError as error:
         raise UserError(
@@ -34,6 +39,30 @@ def load_settings() -> Settings:
     if len(content) > MAX_BYTES:
         raise UserError(f"{path} is over 4 MiB, too large for settings. Check GPUWASTE_CONFIG.")
     return parse_settings(content, str(path))
+
+
+class SettingsFile:
+    """Follows edits to the file while the server runs. A bad edit keeps the last good settings."""
+
+    def __init__(self) -> None:
+        self._version = self._stat()
+        self._settings = load_settings()
+
+    def current(self) -> Settings:
+        if (version := self._stat()) and version != self._version:
+            self._version = version
+            try:
+                self._settings = load_settings()
+            except UserError as error:
+                log.error("%s The earlier settings still apply.", error)
+        return self._settings
+
+    def _stat(self) -> tuple[int, int] | None:
+        try:
+            stat = settings_path().stat()
+        except OSError:
+            return None
+        return stat.st_mtime_ns, stat.st_size
 
 
 def parse_settings(content: bytes | str, name: str) -> Settings:

@@ -21,6 +21,8 @@ Purchase = Literal["on-demand", "spot", "committed", "owned"]
 
 def team_name(name: str) -> str:
     name = " ".join(name.split())
+    if len(name) > 512:
+        raise UserError(f"The team name {excerpt(name)} is over 512 characters. Shorten it.")
     if not name or name.lower() in RESERVED_NAMES:
         raise UserError(
             f"{excerpt(name)} cannot name a team, because it is empty or a word of "
@@ -67,9 +69,9 @@ class OwnPrice(Dated):
 
     instance_type: Annotated[str, AfterValidator(str.lower)] | None = None
     gpu_model: ModelName | None = None
-    usd_per_hour: float | None = Field(None, ge=0, description="For the whole instance.")
-    usd_per_gpu_hour: float | None = Field(None, ge=0)
-    discount_percent: float | None = Field(None, ge=0, le=100, description="Off on demand.")
+    usd_per_hour: float | None = Field(default=None, ge=0, description="For the whole instance.")
+    usd_per_gpu_hour: float | None = Field(default=None, ge=0)
+    discount_percent: float | None = Field(default=None, ge=0, le=100, description="Off on demand.")
     kind: Purchase = "on-demand"
 
     @model_validator(mode="after")
@@ -91,25 +93,39 @@ class OwnPrice(Dated):
 class Card(Section):
     """The operator's own figures for a GPU model, which outrank the catalog's."""
 
-    parked_watts: float | None = Field(None, gt=0, le=5000)
-    limit_watts: float | None = Field(None, gt=0, le=5000)
+    parked_watts: float | None = Field(default=None, gt=0, le=5000)
+    limit_watts: float | None = Field(default=None, gt=0, le=5000)
 
 
 class Thresholds(Section):
-    quiet_below_percent: float = Field(5, gt=0, le=100, description="Less activity is no work.")
-    parked_from_mib: float = Field(1024, gt=0, description="Memory that makes a quiet GPU parked.")
-    stalled_from_percent: float = Field(80, gt=0, le=100, description="Least activity of a stall.")
+    quiet_below_percent: float = Field(
+        default=5, gt=0, le=100, description="Less activity is no work."
+    )
+    parked_from_mib: float = Field(
+        default=1024, gt=0, description="Memory that makes a quiet GPU parked."
+    )
+    stalled_from_percent: float = Field(
+        default=80, gt=0, le=100, description="Least activity of a stall."
+    )
     stalled_power_share: float = Field(
-        0.1, ge=0, le=1, description="How far from parked watts to the limit a stall may draw."
+        default=0.1,
+        ge=0,
+        le=1,
+        description="How far from parked watts to the limit a stall may draw.",
     )
     doubt_limit_share: float = Field(
-        0.5, gt=0, description="A quiet GPU over this share of its limit may have a stuck counter."
+        default=0.5,
+        gt=0,
+        description="A quiet GPU over this share of its limit may have a stuck counter.",
     )
     doubt_parked_times: float = Field(
-        1.5, ge=1, description="...if it also draws over this many times its parked watts."
+        default=1.5, ge=1, description="...if it also draws over this many times its parked watts."
     )
     parked_limit_share: float = Field(
-        0.2, gt=0, lt=1, description="Parked watts as a share of the limit, where none is known."
+        default=0.2,
+        gt=0,
+        lt=1,
+        description="Parked watts as a share of the limit, where none is known.",
     )
 
 
@@ -119,7 +135,7 @@ class Settings(Section):
     prices: list[OwnPrice] = Field(default_factory=list)
     ec2_equivalent_prices: bool = True
     gpu_models: dict[ModelName, Card] = Field(default_factory=dict)
-    thresholds: Thresholds = Field(default_factory=lambda: Thresholds.model_validate({}))
+    thresholds: Thresholds = Field(default_factory=Thresholds)
 
     @model_validator(mode="after")
     def _team_names_differ(self) -> Self:

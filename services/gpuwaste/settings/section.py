@@ -38,7 +38,7 @@ class Section(BaseModel):
 class Dated(Section):
     """Applies to all of history, unless it is limited to the days `from` and `until`."""
 
-    since: date | None = Field(None, alias="from")
+    since: date | None = Field(default=None, alias="from")
     until: date | None = None
 
     @model_validator(mode="after")

@@ -9,8 +9,8 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import SQLModel
 
 
-def table_of(model: type[SQLModel]) -> Table:
-    return model.metadata.tables[str(model.__tablename__)]
+def table_of(model: Any) -> Table:
+    return SQLModel.metadata.tables[str(model.__tablename__)]
 
 
 def among(

@@ -54,7 +54,11 @@ def size_of(path: Path) -> int:
 
 
 def read_files(
-    files: Sequence[Path], hints: Hints, claims: Claims, spool: Spool, advance: Callable[[int], None]
+    files: Sequence[Path],
+    hints: Hints,
+    claims: Claims,
+    spool: Spool,
+    advance: Callable[[int], None],
 ) -> list[FileResult]:
     """A bad file leaves nothing in the spool, and stops no other."""
     results = []

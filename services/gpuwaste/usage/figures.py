@@ -68,6 +68,10 @@ class Figures:
     last_ms: float | None
     last_active_ms: float | None
 
+    @staticmethod
+    def of_nothing() -> "Figures":
+        return _figures({})
+
     @property
     def effective_use_basis(self) -> str | None:
         return next(iter(self.effective_use_bases), None)
@@ -88,7 +92,7 @@ class Figures:
 
 
 def figures_of(usage: Usage) -> Figures:
-    return figures_by(usage, []).get(()) or _figures({})
+    return figures_by(usage, []).get(()) or Figures.of_nothing()
 
 
 def figures_by(
@@ -143,7 +147,8 @@ def _figures(row: dict[str, Any]) -> Figures:
         utilization=mean("utilization", 0.01),
         effective_use=effective / judged / 100 if judged else None,
         effective_use_bases={
-            basis: on_basis[basis] / judged for basis in sorted(on_basis, key=lambda b: -on_basis[b])
+            basis: on_basis[basis] / judged
+            for basis in sorted(on_basis, key=lambda b: -on_basis[b])
         },
         power_utilization=mean("power_share", 0.01),
         mean_watts=mean("draw"),

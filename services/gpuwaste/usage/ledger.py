@@ -84,7 +84,9 @@ class Books:
         if team := self.find_team(name):
             return team
         known = "The teams are " + ", ".join(self.teams[:10]) + "…" * (len(self.teams) > 10) + "."
-        raise UserError(f"There is no team {excerpt(name)}. {did_you_mean(name, self.teams, known)}")
+        raise UserError(
+            f"There is no team {excerpt(name)}. {did_you_mean(name, self.teams, known)}"
+        )
 
     def usage(self, period: Period, team: str | None = None, *only: ColumnElement[bool]) -> Usage:
         tests = [DAY_TOTALS.c.day.between(period.first_day, period.last_day), *only]
@@ -177,7 +179,9 @@ class Books:
         teams, standby = [], []
         for host, workload, number, day in keys.iter_rows():
             teams.append(self.owners.owner(self.labels[number], host, workload, day))
-            standby.append(self.owners.is_standby(teams[-1], self.labels[number], host, workload, day))
+            standby.append(
+                self.owners.is_standby(teams[-1], self.labels[number], host, workload, day)
+            )
         owners = keys.select(on).with_columns(
             team=pl.Series(teams, dtype=pl.String), is_standby=pl.Series(standby, dtype=pl.Boolean)
         )

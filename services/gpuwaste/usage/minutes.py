@@ -23,7 +23,7 @@ class Flag(IntFlag):
     EFFECTIVE_FROM_POWER = 64
 
 
-# Each figure's stored type, and what one step of it is worth. The type's largest value is "missing".
+# Each figure's stored type and what one step is worth. The type's largest value means missing.
 _PERCENT, _WATTS, _MIB, _DEGREES = ("u1", 0.5), ("<u2", 0.1), ("<u2", 8.0), ("u1", 1.0)
 MEANS = {
     "utilization": _PERCENT,

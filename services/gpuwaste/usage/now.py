@@ -84,7 +84,9 @@ def right_now(books: Books, team: str | None, now: datetime) -> Now:
 def _latest(books: Books, since: int) -> list[Span]:
     later = SPANS.alias()
     newest = select(func.max(later.c.start_ms)).where(later.c.gpu_id == SPANS.c.gpu_id)
-    return spans_where(books.db, SPANS.c.end_ms >= since, SPANS.c.start_ms == newest.scalar_subquery())
+    return spans_where(
+        books.db, SPANS.c.end_ms >= since, SPANS.c.start_ms == newest.scalar_subquery()
+    )
 
 
 def _readings(books: Books, span: Span) -> list[Reading]:
@@ -111,7 +113,7 @@ def _reading(books: Books, span: Span, at: int, day: date, part: dict[str, Any])
         state=state,
         is_standby=state in QUIET and books.owners.is_standby(team, labels, host, workload, day),
         share=part["share"],
-        usd_per_hour=price and price.usd * part["share"],
+        usd_per_hour=price.usd * part["share"] if price else None,
         utilization=part.get("utilization"),
         power=part.get("power"),
         memory_mib=part.get("memory_used"),

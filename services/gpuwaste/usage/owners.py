@@ -65,7 +65,9 @@ class _Rules:
 
 
 def _patterns_of_tag(tag: str) -> Callable[[Match], list[str]]:
-    return lambda match: [p for key, own in match.tags.items() if label_name(key) == tag for p in own]
+    return lambda match: [
+        p for key, own in match.tags.items() if label_name(key) == tag for p in own
+    ]
 
 
 class Owners:

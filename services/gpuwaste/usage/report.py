@@ -1,6 +1,6 @@
 """The waste report: one plain result, which Slack and the terminal each render."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 
 import polars as pl
@@ -57,7 +57,7 @@ def waste_report(books: Books, team: str | None, period: Period, now: datetime) 
         days={day: figures for (day,), figures in figures_by(usage, ["day"]).items()},
         teams={t: f for (t,), f in figures_by(usage, ["team"], worst=len(books.teams)).items()},
         spots=worst_spots(usage, WORST_PLACES),
-        unpriced_models=models_in(usage.where(pl.col("usd").is_null())),
+        unpriced_models=unpriced_models(usage),
         trust=trust_in(books, usage, now),
     )
 
@@ -65,8 +65,7 @@ def waste_report(books: Books, team: str | None, period: Period, now: datetime) 
 def with_spots(usage: Usage) -> Usage:
     is_workload = pl.col("workload") != ""
     spot = pl.when(is_workload).then("workload").otherwise("host")
-    rows = usage.rows.with_columns(spot=spot, is_workload=is_workload)
-    return Usage(usage.period, rows, usage.labels, usage.prices)
+    return replace(usage, rows=usage.rows.with_columns(spot=spot, is_workload=is_workload))
 
 
 def worst_spots(usage: Usage, count: int) -> list[Spot]:
@@ -74,11 +73,17 @@ def worst_spots(usage: Usage, count: int) -> list[Spot]:
     worst = figures_by(usage, ["team", "spot", "is_workload"], worst=count)
     for (team, name, is_workload), figures in worst.items():
         own = usage.where(
-            (pl.col("team") == team) & (pl.col("spot") == name) & (pl.col("is_workload") == is_workload)
+            (pl.col("team") == team)
+            & (pl.col("spot") == name)
+            & (pl.col("is_workload") == is_workload)
         )
         if figures.hours.wasted:
             spots.append(Spot(team, name, is_workload, models_in(own), own.rows["id"][0], figures))
     return spots
+
+
+def unpriced_models(usage: Usage) -> list[str]:
+    return models_in(usage.where(pl.col("usd").is_null()))
 
 
 def models_in(usage: Usage) -> list[str]:

@@ -30,7 +30,7 @@ _KEYS = pl.Schema(
 def day_totals(
     db: Connection, *tests: ColumnElement[bool], measures: Sequence[str] = MEASURES
 ) -> pl.DataFrame:
-    schema = pl.Schema({**_KEYS, **dict.fromkeys(measures, pl.Float64)})
+    schema = pl.Schema([*_KEYS.items(), *((name, pl.Float64()) for name in measures)])
     rows = db.execute(select(*(DAY_TOTALS.c[name] for name in schema)).where(*tests))
     totals = pl.DataFrame(list(map(tuple, rows)), schema, orient="row")
     return totals.with_columns(pl.col("gpu_ids").str.split(",").cast(pl.List(pl.Int64)))

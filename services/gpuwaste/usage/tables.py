@@ -15,11 +15,13 @@ ID = BigInteger().with_variant(Integer, "sqlite")
 class Gpu(SQLModel, table=True):
     """A board."""
 
-    id: int | None = Field(None, primary_key=True, sa_type=ID)
-    uuid: str | None = Field(None, unique=True, sa_type=Text)
-    model: str | None = Field(None, sa_type=Text)
-    coolest_c: float | None = Field(None, sa_type=Double)
-    same_as: int | None = Field(None, sa_type=BigInteger, index=True)  # once a source linked them
+    id: int | None = Field(default=None, primary_key=True, sa_type=ID)
+    uuid: str | None = Field(default=None, unique=True, sa_type=Text)
+    model: str | None = Field(default=None, sa_type=Text)
+    coolest_c: float | None = Field(default=None, sa_type=Double)
+    same_as: int | None = Field(
+        default=None, sa_type=BigInteger, index=True
+    )  # once a source linked them
 
 
 class GpuSlot(SQLModel, table=True):
@@ -33,7 +35,7 @@ class GpuSlot(SQLModel, table=True):
 
 class LabelSet(SQLModel, table=True):
     __tablename__ = "label_set"
-    id: int | None = Field(None, primary_key=True, sa_type=ID)
+    id: int | None = Field(default=None, primary_key=True, sa_type=ID)
     digest: str = Field(unique=True, sa_type=Text)
     labels: str = Field(sa_type=Text)  # places.Labels
 
@@ -45,7 +47,7 @@ class Span(SQLModel, table=True):
     start_ms: int = Field(primary_key=True, sa_type=BigInteger)
     end_ms: int = Field(sa_type=BigInteger, index=True)
     host: str = Field(sa_type=Text)
-    last_poll: str | None = Field(None, sa_type=Text)  # spans.Poll
+    last_poll: str | None = Field(default=None, sa_type=Text)  # spans.Poll
 
 
 class DayTotal(SQLModel, table=True):
@@ -57,7 +59,7 @@ class DayTotal(SQLModel, table=True):
         Index("day_total_by_labels", "label_set_id", "day"),
         {"sqlite_autoincrement": True},  # buttons hold these IDs, so none may be used twice
     )
-    id: int | None = Field(None, primary_key=True, sa_type=ID)
+    id: int | None = Field(default=None, primary_key=True, sa_type=ID)
     day: date
     host: str = Field(sa_type=Text)
     workload: str = Field(sa_type=Text)

@@ -64,7 +64,7 @@ def explain(books: Books, subject: Subject, period: Period, now: datetime) -> Wh
     )
 
 
-def subject_of_spot(books: Books, day_total_id: int, team: str) -> Subject:
+def subject_of_spot(books: Books, day_total_id: int, team: str | None) -> Subject:
     query = select(DAY_TOTALS.c.host, DAY_TOTALS.c.workload).where(DAY_TOTALS.c.id == day_total_id)
     if not (row := books.db.execute(query).first()):
         raise UserError("That answer's data has since been replaced. Ask /gpu-waste again.")
@@ -78,7 +78,7 @@ def find_subject(books: Books, name: str) -> Subject:
     wanted = name.casefold()
     found = [Subject(w, workload=w) for w in sorted(workloads) if w.casefold() == wanted]
     found = found or [Subject(h, host=h) for h in sorted(hosts) if h.casefold() == wanted]
-    short = (w for w in sorted(workloads) if w.partition("/")[2].casefold() in (wanted,))
+    short = (w for w in sorted(workloads) if w.partition("/")[2].casefold() == wanted)
     found = found or [Subject(w, workload=w) for w in short] or _boards(books, name)
     if len(found) == 1:
         return found[0]
@@ -97,7 +97,7 @@ def _boards(books: Books, name: str) -> list[Subject]:
         return [Subject(f"{row.host}:{row.slot}", gpu_id=row.gpu_id) for row in slots]
     start = name.lower().removeprefix("gpu-")
     query = select(GPUS).where(GPUS.c.uuid.startswith(f"GPU-{start}", autoescape=True)).limit(5)
-    boards = books.db.execute(query) if len(start) >= 4 else []
+    boards = books.db.execute(query).all() if len(start) >= 4 else []
     return [Subject(row.uuid, gpu_id=row.id) for row in boards]
 
 
@@ -123,7 +123,9 @@ def _over_time(
 ) -> tuple[int, dict[int, dict[str, float | None]]]:
     first, last = int(figures.first_ms or 0), int(figures.last_ms or 0)
     least = (last - first) / (CHART_POINTS - 1)
-    step = next((ms for ms in _STEPS_MS if ms >= least), (int(least // (24 * HOUR)) + 1) * 24 * HOUR)
+    step = next(
+        (ms for ms in _STEPS_MS if ms >= least), (int(least // (24 * HOUR)) + 1) * 24 * HOUR
+    )
     origin = to_ms(usage.period.start) // MINUTE * MINUTE
     start = origin + (pl.col("minute_ms") - origin) // step * step
     sums = [(pl.col(name) * pl.col("gpu_ms")).sum().alias(name) for name in CHARTED]

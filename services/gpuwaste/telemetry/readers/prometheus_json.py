@@ -47,7 +47,9 @@ def metrics_in(reply: Any) -> tuple[list[Metric], pl.DataFrame]:
     try:
         results = reply if isinstance(reply, list) else reply.get("data", reply)["result"]
         labels = [{str(k): str(v) for k, v in result["metric"].items()} for result in results]
-        pairs = [result["values"] if "values" in result else [result["value"]] for result in results]
+        pairs = [
+            result["values"] if "values" in result else [result["value"]] for result in results
+        ]
         points = pl.DataFrame(
             {
                 "metric": [number for number, own in enumerate(pairs) for _ in own],

@@ -66,7 +66,7 @@ class Log:
     def lines(self) -> Iterator[pl.DataFrame]:
         """Frames of `line` (its number) and `text`."""
         number = 1
-        for block in (part for block in self.blocks() for part in _few_lines(block) if part):
+        for block in filter(None, chain.from_iterable(map(_few_lines, self.blocks()))):
             lines = pl.read_lines(block, name="text").with_row_index("line", number)
             _check_line(lines.select(pl.col("text").str.len_bytes().max()).item())
             number += lines.height

@@ -7,7 +7,7 @@ from gpuwaste.telemetry.text.log import Log
 from gpuwaste.telemetry.text.times import TimeReader
 
 MAX_GPUS_IN_POLL = 32
-_DECORATION = " \t=#*-[]\",;"
+_DECORATION = ' \t=#*-[]",;'
 
 
 class Stamps:
@@ -23,7 +23,9 @@ class Stamps:
         """Adds `is_stamp`, and `stamp`: the time of the nearest date line at or above."""
         text = pl.col("text").str.strip_chars(_DECORATION)
         has_date = text.str.contains(r"\d{4}|\d/\d+/\d") & text.str.contains(r"\d:\d\d")
-        dated = lines.filter(has_date & (text.str.len_bytes() < 50) | text.str.contains(r"^1\d{9}$"))
+        dated = lines.filter(
+            has_date & (text.str.len_bytes() < 50) | text.str.contains(r"^1\d{9}$")
+        )
         times = self._times.read(dated.select(text).to_series())
         found = pl.col("line").replace_strict(
             dated["line"], times, default=None, return_dtype=pl.Int64
@@ -76,15 +78,15 @@ class Positions:
         self._log = log
         self._size = 0
         self._gap_ms = 0.0
-        self._last_poll: pl.DataFrame | None = None
+        self._last_poll = pl.DataFrame(schema={"mark": pl.Int64})
 
     def of(self, rows: pl.DataFrame) -> pl.Series:
         """`rows` has `time`, or else `section`, which changes at each header and date line."""
         marks = rows.select(mark="time" if "time" in rows.columns else "section")
-        is_first_block = self._last_poll is None
+        is_first_block = not self._size
         if is_first_block:
             self._learn(marks, timed="time" in rows.columns)
-        polls = self._polls(pl.concat([marks.clear() if is_first_block else self._last_poll, marks]))
+        polls = self._polls(pl.concat([self._last_poll, marks]))
         self._last_poll = polls.filter(pl.col("poll") == pl.col("poll").max()).select("mark")
         place = pl.int_range(pl.len()).over("poll")
         if is_first_block:  # a piece of a log may begin in the middle of a poll

@@ -16,7 +16,9 @@ def joined_fields(frames: Sequence[pl.DataFrame], roster: Roster) -> pl.DataFram
     for frame in frames:
         names = tuple(readings_in(frame))
         alike[names].append(frame.select("series", "time", *names))
-    order = sorted(alike, key=lambda names: ("utilization" not in names, "engine" not in names, names))
+    order = sorted(
+        alike, key=lambda names: ("utilization" not in names, "engine" not in names, names)
+    )
     layers = (pl.concat(alike[names]).with_columns(roster.column("unit")) for names in order)
     rows = next(layers)
     for layer in layers:

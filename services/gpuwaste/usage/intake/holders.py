@@ -22,8 +22,8 @@ def without_ended_pods(rows: pl.DataFrame, roster: Roster, phases: PodPhases) ->
     schema = {"series": pl.UInt32, "released": pl.UInt32, "since": pl.Int64, "until": pl.Int64}
     rows = rows.join(pl.DataFrame(ended, schema, orient="row"), "series", "left")
     is_over = pl.col("time").is_between("since", "until")
-    series = pl.when(is_over).then("released").otherwise("series")
-    return rows.with_columns(series=series).drop("released", "since", "until")
+    held_by = pl.when(is_over).then("released").otherwise("series")
+    return rows.with_columns(series=held_by).drop("released", "since", "until")
 
 
 def one_row_for_each_holder(rows: pl.DataFrame, roster: Roster) -> pl.DataFrame:

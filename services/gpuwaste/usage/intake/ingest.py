@@ -44,7 +44,6 @@ def ingest(
     settings: Settings,
     spool: Spool,
     now: datetime,
-    *,
     lone_ms: int | None = None,
     replace: bool = False,
     progress: Callable[[float], None] = lambda _: None,
@@ -81,7 +80,9 @@ def _samples(spool: Spool, roster: Roster) -> Iterator[tuple[pl.DataFrame, float
             counts = rows.group_by("series").len().with_columns(roster.column("gpu_id"))
             few = counts.filter(pl.col("len").max().over("gpu_id") < _POLLS_FOR_A_STEP)
             waits = pl.col("series").is_in(few["series"].to_list())
-            rows, waiting = (rows.filter(~waits), [rows.filter(waits)]) if few.height else (rows, [])
+            rows, waiting = (
+                (rows.filter(~waits), [rows.filter(waits)]) if few.height else (rows, [])
+            )
         yield rows, window.share_done
 
 

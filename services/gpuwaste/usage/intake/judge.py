@@ -28,7 +28,9 @@ def judged(rows: pl.DataFrame, roster: Roster, tally: Tally) -> pl.DataFrame:
     rows = _believable(rows.with_columns(about), tally)
     is_unsliced = (pl.col("variant") & Variant.UNSLICED.value) != 0
     rows = rows.with_columns(
-        state=pl.when(is_unsliced).then(pl.lit(State.IDLE.value, pl.UInt8)).otherwise(states.state()),
+        state=pl.when(is_unsliced)
+        .then(pl.lit(State.IDLE.value, pl.UInt8))
+        .otherwise(states.state()),
         estimate=pl.when(~pl.col("is_slice")).then(
             estimate(*map(pl.col, ("utilization", "power", "parked_w", "limit_w")))
         ),
@@ -74,7 +76,9 @@ def _believable(rows: pl.DataFrame, tally: Tally) -> pl.DataFrame:
     free, reserved = pl.col("memory_free"), pl.col("memory_reserved").fill_null(0)
     rows = rows.with_columns(
         pl.when(~too_high.fill_null(False)).then("power"),
-        pl.when(~stuck.fill_null(False)).then(pl.col("engine", "sm", "tensor", "dram").clip(0, 100)),
+        pl.when(~stuck.fill_null(False)).then(
+            pl.col("engine", "sm", "tensor", "dram").clip(0, 100)
+        ),
         pl.coalesce("memory_used", (pl.col("memory_total") - free - reserved).clip(0)),
         pl.coalesce("memory_total", pl.col("memory_used") + free + reserved),
     )

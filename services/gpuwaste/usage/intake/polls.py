@@ -33,7 +33,9 @@ def _in_order(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _without_repeats(rows: pl.DataFrame, tally: Tally) -> pl.DataFrame:
-    repeats = rows.select((pl.col("gpu_id").diff() == 0) & (pl.col("time").diff() == 0)).sum().item()
+    repeats = (
+        rows.select((pl.col("gpu_id").diff() == 0) & (pl.col("time").diff() == 0)).sum().item()
+    )
     if not repeats:
         return rows
     tally.skip("an earlier row has the same GPU and time", repeats)

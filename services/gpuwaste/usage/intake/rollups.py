@@ -57,7 +57,9 @@ def local_time(ms: pl.Expr, zone: ZoneInfo) -> pl.Expr:
     return utc if zone.key == "UTC" else utc.dt.convert_time_zone(zone.key)
 
 
-def add_records(db: Connection, records: pl.DataFrame, places: Sequence[Place], today: date) -> None:
+def add_records(
+    db: Connection, records: pl.DataFrame, places: Sequence[Place], today: date
+) -> None:
     totals = totals_of(records, ["day", "place"])
     named = pl.DataFrame([vars(places[number]) for number in totals["place"]])
     ids = _add_day_totals(db, totals.hstack(named))

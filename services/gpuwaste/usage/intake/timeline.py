@@ -83,7 +83,8 @@ def by_minute(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
 def _next_poll(start: Numbers) -> Numbers:
     """For each row, the first row of the following poll."""
     is_first = np.diff(start, prepend=-1) != 0
-    return np.append(np.flatnonzero(is_first), len(start))[np.cumsum(is_first)]
+    firsts: Numbers = np.append(np.flatnonzero(is_first), len(start))
+    return firsts[np.cumsum(is_first, dtype=np.int64)]
 
 
 def _at(start: Numbers, places: Numbers) -> Numbers:
@@ -112,7 +113,10 @@ def _less(
     first = np.searchsorted(free_to, start, "right")
     source, offset = _repeated(np.maximum(np.searchsorted(free_from, end) - first, 0))
     free = first[source] + offset
-    starts, ends = np.maximum(start[source], free_from[free]), np.minimum(end[source], free_to[free])
+    starts, ends = (
+        np.maximum(start[source], free_from[free]),
+        np.minimum(end[source], free_to[free]),
+    )
     kept = ends > starts
     return source[kept], starts[kept], ends[kept]
 

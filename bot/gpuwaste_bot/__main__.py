@@ -1,0 +1,3 @@
+from gpuwaste_bot.cli import main
+
+main()

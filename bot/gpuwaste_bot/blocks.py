@@ -1,0 +1,99 @@
+"""Block Kit, within its limits. Anything that a user named goes in plain text, never markup."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from gpuwaste_bot.text_chart import text_chart
+from gpuwaste_bot.words import clip
+
+Block = dict[str, Any]
+
+MAX_CHART_POINTS = 20
+_MAX_TEXT = 3_000
+
+
+@dataclass(frozen=True)
+class Message:
+    summary: str  # what notifications and screen readers say
+    blocks: Sequence[Block]
+    is_public: bool = False
+
+    def payload(self) -> dict[str, Any]:
+        return {"text": escape(clip(self.summary, 700)), "blocks": list(self.blocks)}
+
+    def plain(self) -> "Message":
+        """The same with only sections, contexts and actions, which every surface takes."""
+        return Message(self.summary, list(map(_plain, self.blocks)), self.is_public)
+
+
+def say(sentence: str) -> Message:
+    return Message(sentence, [section(sentence)])
+
+
+def escape(text: str) -> str:
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def header(text: str) -> Block:
+    return {"type": "header", "text": _text(text, 150)}
+
+
+def section(text: str, accessory: Block | None = None) -> Block:
+    block = {"type": "section", "text": _text(text)}
+    return block | {"accessory": accessory} if accessory else block
+
+
+def markup(text: str) -> Block:
+    """A section of the product's own words and figures, where `*bold*` and `` `code` `` work."""
+    mrkdwn = {"type": "mrkdwn", "text": escape(text), "verbatim": True}
+    return {"type": "section", "text": mrkdwn}
+
+
+def context(lines: Iterable[str | None]) -> list[Block]:
+    """No block at all where there is nothing to say, since Slack refuses an empty one."""
+    text = "\n".join(filter(None, lines))
+    return [{"type": "context", "elements": [_text(text)]}] if text else []
+
+
+def button(label: str, action_id: str, value: str) -> Block:
+    return {"type": "button", "text": _text(label, 75), "action_id": action_id, "value": value}
+
+
+def actions(*buttons: Block) -> Block:
+    return {"type": "actions", "elements": list(buttons)}
+
+
+def chart(
+    kind: Literal["bar", "line"],
+    title: str,
+    categories: Sequence[str],
+    series: Mapping[str, Sequence[float]],
+    y_label: str,
+) -> Block:
+    """Every series needs a value for each category: Slack's charts have no gaps."""
+    lines = [
+        {
+            "name": name,
+            "data": [{"label": c, "value": v} for c, v in zip(categories, values, strict=True)],
+        }
+        for name, values in series.items()
+    ]
+    axes = {"categories": list(categories), "y_label": y_label}
+    return {
+        "type": "data_visualization",
+        "title": clip(title, 50),
+        "chart": {"type": kind, "series": lines, "axis_config": axes},
+    }
+
+
+def _text(text: str, limit: int = _MAX_TEXT) -> Block:
+    return {"type": "plain_text", "text": clip(text, limit), "emoji": False}
+
+
+def _plain(block: Block) -> Block:
+    if block["type"] == "header":
+        return section(block["text"]["text"])
+    if block["type"] == "data_visualization":
+        return markup(f"```\n{text_chart(block)}\n```")
+    return block

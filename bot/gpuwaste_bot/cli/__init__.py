@@ -1,0 +1,128 @@
+"""The `gpuwaste` command. Each subcommand loads its own module, so none pays for another's."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from gpuwaste.errors import UserError
+
+app = typer.Typer(
+    help="Tells each team what its GPUs waste, in dollars.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+_TIME = "An ISO date, a date and time, or 30d."
+
+
+def _text(description: str, metavar: str | None = None) -> object:
+    return Option(help=description, metavar=metavar, show_default=False)
+
+
+@app.command()
+def demo() -> None:
+    """Answer in the terminal for a simulated fleet. Needs no Slack and no GPU."""
+    from gpuwaste_bot.demo import run
+
+    run()
+
+
+@app.command("import")
+def import_(
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="Logs, folders, or - for stdin.")
+    ],
+    team: Annotated[str | None, _text("The team that owns these GPUs.")] = None,
+    host: Annotated[
+        str | None, _text("For files that name none. Default: the file's name.")
+    ] = None,
+    gpu_model: Annotated[str | None, _text("A catalog name, or NVML's.")] = None,
+    instance_type: Annotated[str | None, _text("The EC2 type, which sets the price.")] = None,
+    tz: Annotated[str | None, _text("For times with no zone. Default: UTC.", "ZONE")] = None,
+    start: Annotated[str | None, _text("When a log with no timestamps began.", "TIME")] = None,
+    interval: Annotated[str | None, _text("Between polls, or for a snapshot.", "30s")] = None,
+    columns: Annotated[str | None, _text("For a log with no header.", "a,b,c")] = None,
+    date_order: Annotated[Literal["dmy", "mdy"] | None, _text("How to read 04/05/2026.")] = None,
+    replace: Annotated[bool, Option("--replace", help="Redo these days for these hosts.")] = False,
+) -> None:
+    """Read GPU logs. Time that is already stored is not counted again."""
+    from gpuwaste.settings import load_settings
+    from gpuwaste_bot.cli import importing
+
+    settings = load_settings()
+    claims = importing.claims(settings, team, host, gpu_model, instance_type)
+    hints = importing.hints(tz, start, interval, columns, date_order)
+    raise typer.Exit(importing.run(settings, files, claims, hints, replace))
+
+
+@app.command()
+def report(
+    team: Annotated[str | None, Argument(help="Default: the whole fleet.")] = None,
+    since: Annotated[str | None, _text(f"{_TIME} Default: 7d.", "TIME")] = None,
+    until: Annotated[str | None, _text("A date includes that day.", "TIME")] = None,
+    all_time: Annotated[bool, Option("--all-time", help="All that is stored.")] = False,
+    by: Annotated[str | None, _text("Any of team, day, workload and host.", "a,b")] = None,
+    as_json: Json = False,
+    as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+) -> None:
+    """Print what was spent and wasted."""
+    if as_json and as_csv:
+        raise UserError("--json and --csv do not go together. Choose one.")
+    if all_time and (since or until):
+        raise UserError("--all-time does not go with --since or --until. Choose one.")
+    from gpuwaste_bot.cli import reporting
+
+    form = "json" if as_json else "csv" if as_csv else "table"
+    reporting.run(team, since, until, all_time, by, form)
+
+
+@app.command()
+def ask(
+    text: Annotated[list[str], Argument(metavar="TEXT", help='Such as "/gpu-waste team-x".')],
+    channel: Annotated[str | None, _text("Ask as if from this Slack channel.", "ID")] = None,
+    as_json: Json = False,
+) -> None:
+    """Show what the bot answers in Slack."""
+    from gpuwaste_bot.cli import asking
+
+    asking.run(" ".join(text), channel, as_json)
+
+
+@app.command()
+def serve() -> None:
+    """Run the Slack bot and its HTTP routes."""
+    from gpuwaste_bot import server
+
+    server.serve()
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, Option("--version", help="Print the version.")] = False,
+) -> None:
+    if version:
+        from importlib import metadata
+
+        print(metadata.version("gpuwaste"))
+        raise typer.Exit
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    # Bytes that are not text would fail deep in the database driver.
+    arguments = [os.fsencode(word).decode(errors="replace") for word in sys.argv[1:]]
+    try:
+        app(arguments)
+    except UserError as error:
+        from gpuwaste_bot.terminal import warn
+
+        warn(f"gpuwaste: {error}")
+        sys.exit(1)

@@ -1,0 +1,47 @@
+"""The report's JSON and CSV. Programs depend on these names: add to them, and change none."""
+
+from dataclasses import asdict
+from typing import Any
+
+from gpuwaste.usage.figures import USES, Figures
+from gpuwaste.usage.measures import THROTTLES
+from gpuwaste.usage.trust import Trust
+
+
+def as_json(figures: Figures) -> dict[str, Any]:
+    usd = figures.usd
+    return {
+        "gpus": figures.gpus,
+        "gpu_hours": asdict(figures.hours),
+        "usd": {
+            "spent": usd and usd.total,
+            "wasted": usd and usd.wasted,
+            **(asdict(usd) if usd else dict.fromkeys(USES)),
+        },
+        "unpriced_gpu_hours": figures.unpriced_hours,
+        "utilization": figures.utilization,
+        "effective_use": figures.effective_use,
+        "effective_use_basis": figures.effective_use_basis,
+        "power_utilization": figures.power_utilization,
+        "kwh": {"used": figures.kwh, "wasted": figures.wasted_kwh},
+        "memory_mib": {"mean": figures.memory_mib, "peak": figures.memory_peak_mib},
+        "temperature_c": {"mean": figures.temperature, "peak": figures.temperature_peak},
+        "throttled_gpu_hours": figures.throttled_hours or dict.fromkeys(THROTTLES),
+    }
+
+
+def trust_as_json(trust: Trust) -> dict[str, Any]:
+    return {
+        "coverage": trust.coverage,
+        "price_bases": trust.price_bases,
+        "caveats": sorted(trust.caveats),
+    }
+
+
+def as_cells(figures: Figures) -> dict[str, Any]:
+    """The JSON made flat, as `usd_wasted`. What is not known is an empty cell."""
+    cells: dict[str, Any] = {}
+    for key, value in as_json(figures).items():
+        parts = value if isinstance(value, dict) else {"": value}
+        cells |= {f"{key}_{part}".rstrip("_"): own for part, own in parts.items()}
+    return cells

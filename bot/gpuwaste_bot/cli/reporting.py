@@ -1,0 +1,149 @@
+"""`gpuwaste report`."""
+
+import csv
+import json
+import sys
+from typing import Any
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from gpuwaste import periods
+from gpuwaste.clock import utc_now
+from gpuwaste.errors import UserError, excerpt
+from gpuwaste.settings import load_settings
+from gpuwaste.store.database import Database, database_url
+from gpuwaste.usage.figures import WASTES, Figures, figures_by, figures_of
+from gpuwaste.usage.ledger import Ledger, Usage
+from gpuwaste.usage.report import NoData, unpriced_models
+from gpuwaste.usage.trust import Trust, trust_in
+from gpuwaste_bot import words
+from gpuwaste_bot.cli.export import as_cells, as_json, trust_as_json
+from gpuwaste_bot.terminal import console, printable, warn
+from gpuwaste_bot.waste import sentences
+from gpuwaste_bot.waste.answer import no_data
+
+KEYS = ("team", "day", "workload", "host")
+
+Groups = dict[tuple[Any, ...], Figures]
+
+
+def run(
+    team: str | None,
+    since: str | None,
+    until: str | None,
+    all_time: bool,
+    by: str | None,
+    form: str,
+) -> None:
+    settings, now = load_settings(), utc_now()
+    keys = _keys(by or ("team" if form != "json" else ""))
+    period = periods.between(since, until, now, settings.zone)
+    with Ledger(Database(database_url()), settings).open() as books:
+        team = books.require_team(team) if team and team.lower() != "all" else None
+        if all_time and (stored := books.days_with_data(team)):
+            period = stored
+        usage = books.usage(period, team)
+        trust = trust_in(books, usage, now)
+        if usage.rows.is_empty():
+            warn(no_data(NoData(team, period, books.days_with_data(team))).summary)
+    groups = figures_by(usage, keys) if keys else {}
+    if form == "json":
+        _print_json(team, usage, trust, keys, groups)
+    elif form == "csv":
+        _print_csv(keys, groups)
+    elif groups:
+        _print_table(team, usage, trust, keys, groups)
+
+
+def _keys(text: str) -> list[str]:
+    keys = list(dict.fromkeys(key.strip().lower() for key in text.split(",") if key.strip()))
+    for key in keys:
+        if key not in KEYS:
+            raise UserError(f"--by cannot group by {excerpt(key)}. Use any of {', '.join(KEYS)}.")
+    return keys
+
+
+def _named(keys: list[str], values: tuple[Any, ...]) -> dict[str, str | None]:
+    return {key: str(value) or None for key, value in zip(keys, values, strict=True)}
+
+
+def _print_json(
+    team: str | None, usage: Usage, trust: Trust, keys: list[str], groups: Groups
+) -> None:
+    period = usage.period
+    report = {
+        "team": team,
+        "since": period.start.astimezone(period.zone).isoformat(),
+        "until": period.end.astimezone(period.zone).isoformat(),
+        **as_json(figures_of(usage)),
+        **trust_as_json(trust),
+    }
+    if keys:
+        report["rows"] = [_named(keys, values) | as_json(own) for values, own in groups.items()]
+    print(json.dumps(report, indent=2))
+
+
+def _print_csv(keys: list[str], groups: Groups) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow([*keys, *as_cells(Figures.of_nothing())])
+    for values, figures in groups.items():
+        names = (_as_text(name or "") for name in _named(keys, values).values())
+        writer.writerow([*names, *as_cells(figures).values()])
+
+
+def _as_text(name: str) -> str:
+    """A spreadsheet would run a cell that begins like a formula."""
+    name = printable(name)
+    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
+
+
+def _print_table(
+    team: str | None, usage: Usage, trust: Trust, keys: list[str], groups: Groups
+) -> None:
+    total = figures_of(usage)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for key in keys:
+        table.add_column(key.capitalize(), overflow="fold")
+    for title in ("GPUs", "Spent", "Wasted", "%", *map(str.capitalize, WASTES), "Util", "Eff"):
+        table.add_column(title, justify="right", no_wrap=True)
+    ranked = sorted(groups.items(), key=lambda group: group[1].weight, reverse=True)
+    for values, figures in groups.items() if "day" in keys else ranked:
+        names = (Text(printable(words.name(n or "-"))) for n in _named(keys, values).values())
+        table.add_row(*names, *_row(figures))
+    if len(groups) > 1:
+        table.add_row("Total", *[""] * (len(keys) - 1), *_row(total), style="bold")
+    screen = console()
+    screen.soft_wrap = False
+    screen.width = screen.width if screen.is_terminal else 250
+    screen.print(printable(words.dotted(team or "All teams", usage.period.name)), table, sep="\n")
+    notes = (
+        sentences.split(total),
+        sentences.insight(total),
+        *sentences.readings(total),
+        *sentences.doubts(total, trust, unpriced_models(usage)),
+        sentences.basis(trust),
+    )
+    print(printable("\n".join(filter(None, notes))))
+
+
+def _row(figures: Figures) -> list[str]:
+    def amount(value: float) -> str:
+        return words.dollars(value) if figures.is_in_dollars else f"{words.number(value)} h"
+
+    def share(value: float | None) -> str:
+        return "-" if value is None else f"{value:.0%}"
+
+    split = figures.amounts
+    wastes = [split.wasted, *(getattr(split, waste) for waste in WASTES)]
+    wasted, *parts = ["-"] * 4 if split.wasted_share is None else map(amount, wastes)
+    uses = share(figures.utilization), share(figures.effective_use)
+    return [
+        f"{figures.gpus:,}",
+        amount(split.total),
+        wasted,
+        share(split.wasted_share),
+        *parts,
+        *uses,
+    ]

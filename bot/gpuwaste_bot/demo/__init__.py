@@ -1,0 +1,52 @@
+"""`gpuwaste demo`: a simulated fleet, through the real pipeline, into a throwaway database."""
+
+import tempfile
+from pathlib import Path
+
+from gpuwaste.clock import to_ms, utc_now
+from gpuwaste.settings.file import parse_settings
+from gpuwaste.store.database import Database
+from gpuwaste.telemetry.samples import Tally, plausible
+from gpuwaste.telemetry.spool import Spool
+from gpuwaste.usage.intake.ingest import ingest
+from gpuwaste_bot.bot import Bot
+from gpuwaste_bot.demo.fleet import SETTINGS, simulated_fleet
+from gpuwaste_bot.terminal import console, show
+
+QUESTIONS = (
+    "/gpu-waste team-x",
+    "/gpu-waste why pretrain",
+    "/gpu-waste now team-x",
+    "/gpu-waste all",
+)
+YOUR_TURN = """\
+That was simulated. To do the same with your own GPUs, record for a while, then import and ask:
+
+  nvidia-smi --query-gpu=timestamp,index,uuid,name,utilization.gpu,memory.used,power.draw,\
+temperature.gpu --format=csv -l 5 > log.csv
+  gpuwaste import log.csv --team team-x --tz UTC    # the zone of that machine's clock
+  gpuwaste ask "/gpu-waste team-x"
+  gpuwaste serve                                    # in Slack: see docs/slack.md"""
+
+
+def run() -> None:
+    screen = console()
+    screen.print("A simulated fleet: two weeks of telemetry from GPUs and teams that do not exist.")
+    with tempfile.TemporaryDirectory(prefix="gpuwaste-demo-") as folder:
+        database = Database(f"sqlite:///{Path(folder, 'demo.db')}")
+        bot = demo_bot(database)
+        for question in QUESTIONS:
+            screen.print(f"\n> {question}\n", style="bold green")
+            show(bot.ask(question))
+        database.close()
+    screen.print(f"\n{YOUR_TURN}")
+
+
+def demo_bot(database: Database) -> Bot:
+    settings, now = parse_settings(SETTINGS, "the demo's settings"), utc_now()
+    with Spool() as spool, database.write() as db:
+        for samples in simulated_fleet(to_ms(now)):
+            samples.rows = plausible(samples.rows, to_ms(now), Tally())
+            spool.add(samples)
+        ingest(db, settings, spool, now)
+    return Bot(database, lambda: settings)

@@ -1,0 +1,64 @@
+"""`gpuwaste serve`: wires the bot to Slack and its HTTP routes, and runs until it is stopped."""
+
+import logging
+import signal
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+from gpuwaste.settings import SettingsFile
+from gpuwaste.store.database import Database, DatabaseUnavailable, database_url
+from gpuwaste_bot.bot import Bot
+from gpuwaste_bot.slack import socket
+from gpuwaste_bot.slack.app import build_app
+from gpuwaste_bot.slack.credentials import slack_credentials
+from gpuwaste_bot.slack.events import slack_events
+from gpuwaste_bot.web import HttpRequest, HttpResponse, Route, http_server, listen_address
+
+ANSWERERS = 6
+
+log = logging.getLogger(__name__)
+
+
+def serve() -> None:
+    settings, credentials, address = SettingsFile(), slack_credentials(), listen_address()
+    bot = Bot(Database(database_url()), settings.current)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    for name in ("gpuwaste", "gpuwaste_bot"):
+        logging.getLogger(name).setLevel(logging.INFO)
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    # Leaving the pool comes last, and finishes the answers that were acknowledged.
+    with ThreadPoolExecutor(ANSWERERS, "answer") as answerers, ExitStack() as running:
+        app = build_app(bot, credentials, answerers)
+        connections: list[Callable[[], bool]] = []
+        routes = [
+            Route("GET", "/healthz", lambda _: HttpResponse(200, "ok")),
+            _readiness(bot.database, connections),
+        ]
+        if credentials.signing_secret:
+            routes.append(slack_events(app, credentials.signing_secret))
+        server = http_server(routes, address)
+        running.callback(server.close)
+        if credentials.app_token:
+            client = socket.connect(app, credentials).client
+            connections.append(client.is_connected)
+            running.callback(client.close)
+        mode = "Socket Mode" if credentials.app_token else "HTTP"
+        log.info("Answering Slack over %s. Listening on %s.", mode, address)
+        server.run()
+
+
+def _readiness(database: Database, connections: list[Callable[[], bool]]) -> Route:
+    def check(_: HttpRequest) -> HttpResponse:
+        try:
+            with database.read() as db:
+                db.exec_driver_sql("SELECT 1 FROM alembic_version")
+        except DatabaseUnavailable:
+            return HttpResponse(503, "The database cannot be reached.")
+        if not all(is_connected() for is_connected in connections):
+            return HttpResponse(503, "The socket to Slack is not connected.")
+        return HttpResponse(200, "ready")
+
+    return Route("GET", "/readyz", check)

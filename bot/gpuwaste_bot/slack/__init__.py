@@ -1,0 +1,1 @@
+"""Connects the bot to Slack, in Socket Mode or over HTTP."""

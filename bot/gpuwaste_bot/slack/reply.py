@@ -1,0 +1,55 @@
+"""Gets an answer to whoever asked."""
+
+import logging
+from dataclasses import dataclass, field
+from http.client import HTTPException
+
+from slack_sdk import WebClient, WebhookClient
+from slack_sdk.errors import SlackApiError, SlackClientError
+from slack_sdk.http_retry.builtin_handlers import RateLimitErrorRetryHandler
+
+from gpuwaste_bot.blocks import Message
+
+log = logging.getLogger(__name__)
+# A response_url is a credential, and the SDK logs it when a request fails.
+_silent = logging.Logger("response_url", logging.CRITICAL)
+
+
+@dataclass(frozen=True)
+class Asker:
+    response_url: str | None = field(repr=False)
+    channel: str | None
+    user: str | None
+
+
+def reply(client: WebClient, asker: Asker, message: Message) -> None:
+    """Tries the charts, then plain blocks, then the Web API. Each only after a refusal: where
+    the connection drops, the message may have arrived."""
+    try:
+        if not (_respond(asker, message) or _respond(asker, message.plain())):
+            _post(client, asker, message.plain())
+    except SlackApiError as error:
+        log.error("Slack refused an answer in %s: %s", asker.channel, error.response["error"])
+    except (SlackClientError, OSError, HTTPException) as error:
+        log.error("An answer in %s may be lost: %s", asker.channel, type(error).__name__)
+
+
+def _respond(asker: Asker, message: Message) -> bool:
+    if not asker.response_url:
+        return False
+    retries = RateLimitErrorRetryHandler()
+    hook = WebhookClient(asker.response_url, timeout=15, logger=_silent, retry_handlers=[retries])
+    response = hook.send(
+        **message.payload(),
+        response_type="in_channel" if message.is_public else "ephemeral",
+        replace_original=False,  # else a click would overwrite the message for everyone
+    )
+    return response.status_code == 200 and '"ok":false' not in response.body.replace(" ", "")
+
+
+def _post(client: WebClient, asker: Asker, message: Message) -> None:
+    channel, user = asker.channel or "", asker.user or ""
+    if message.is_public:
+        client.chat_postMessage(channel=channel, **message.payload())
+    else:
+        client.chat_postEphemeral(channel=channel, user=user, **message.payload())

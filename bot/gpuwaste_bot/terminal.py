@@ -1,0 +1,55 @@
+"""Shows in the terminal the same blocks that Slack gets."""
+
+import html
+import re
+
+from rich.console import Console
+from rich.text import Text
+
+from gpuwaste_bot.blocks import Block, Message
+
+
+def console(*, stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def printable(text: str) -> str:
+    """No name can move the cursor or colour the screen."""
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+
+
+def warn(text: str) -> None:
+    console(stderr=True).print(printable(text))
+
+
+def show(message: Message) -> None:
+    screen = console()
+    for block in message.blocks:
+        screen.print(_rendered(block))
+
+
+def _rendered(block: Block) -> Text:
+    match block["type"]:
+        case "header":
+            return Text(printable(block["text"]["text"]), "bold")
+        case "context":
+            return Text.assemble(*map(_text, block["elements"]), style="dim")
+        case "actions":
+            return Text(" ").join(map(_button, block["elements"]))
+        case "section":
+            button = [_button(block["accessory"])] if "accessory" in block else []
+            return Text(" ").join([_text(block["text"]), *button])
+        case _:
+            return _rendered(Message("", [block]).plain().blocks[0])
+
+
+def _button(button: Block) -> Text:
+    return Text(f"[{button['text']['text']}]", "cyan")
+
+
+def _text(text: Block) -> Text:
+    content = printable(text["text"])
+    if text["type"] == "plain_text":
+        return Text(content)
+    parts = re.split(r"\*([^*\n]+)\*", html.unescape(content.replace("`", "")))
+    return Text.assemble(*((part, "bold" if n % 2 else "") for n, part in enumerate(parts)))

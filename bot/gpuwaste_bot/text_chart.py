@@ -1,0 +1,39 @@
+"""Draws a chart block in characters, for the terminal and wherever Slack refuses the real one."""
+
+from itertools import accumulate, pairwise
+from typing import Any
+
+from gpuwaste_bot.words import number
+
+_BAR_WIDTH = 24
+_FILLS = "░█▒·"
+_HEIGHTS = "▁▂▃▄▅▆▇█"
+
+
+def text_chart(block: dict[str, Any]) -> str:
+    chart = block["chart"]
+    series = {one["name"]: [point["value"] for point in one["data"]] for one in chart["series"]}
+    draw = _bars if chart["type"] == "bar" else _lines
+    return "\n".join([block["title"], *draw(chart["axis_config"]["categories"], series)])
+
+
+def _bars(labels: list[str], series: dict[str, list[float]]) -> list[str]:
+    stacks = list(zip(*series.values(), strict=True))
+    scale = _BAR_WIDTH / (max(map(sum, stacks)) or 1)
+    lines = []
+    for label, stack in zip(labels, stacks, strict=True):
+        edges = [round(edge * scale) for edge in accumulate(stack, initial=0)]
+        bar = "".join(fill * (b - a) for fill, (a, b) in zip(_FILLS, pairwise(edges), strict=False))
+        values = " | ".join(map(number, stack))
+        lines.append(f"{label:<{max(map(len, labels))}} {bar:<{_BAR_WIDTH}} {values}")
+    key = " | ".join(f"{fill} {name}" for fill, name in zip(_FILLS, series, strict=False))
+    return [*lines, key]
+
+
+def _lines(labels: list[str], series: dict[str, list[float]]) -> list[str]:
+    width, lines = max(map(len, series)), []
+    for name, values in series.items():
+        top = max(*values, 100)  # percentages and degrees keep one scale
+        line = "".join(_HEIGHTS[round(value / top * 7)] * 2 for value in values)
+        lines.append(f"{name:<{width}} {line} {min(values):.0f} to {max(values):.0f}")
+    return [*lines, f"{'':<{width}} {labels[0]} to {labels[-1]}"]

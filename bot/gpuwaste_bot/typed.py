@@ -1,0 +1,54 @@
+"""Reads the words after a command: a name and a period, through Slack's markup."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+from gpuwaste.errors import UserError
+from gpuwaste.periods import Period, parse_period
+from gpuwaste_bot.request import Request
+
+MAX_TYPED = 2_000
+_AS_TYPED = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "–": "-", "—": "-", "…": ".."})
+
+
+def as_typed(text: str) -> str:
+    """Undoes what Slack and phones do to text: links, entities, curly quotes and long dashes."""
+    text = re.sub(r"<(?:https?://|mailto:|tel:)([^|<>]*)(?:\|([^<>]*))?>", _label, text[:MAX_TYPED])
+    for entity, character in (("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&")):
+        text = text.replace(entity, character)
+    return " ".join(text.translate(_AS_TYPED).split())
+
+
+def unquoted(name: str) -> str:
+    found = re.fullmatch(r"""(["'`*])(.+)\1""", name)
+    return found[2] if found else name
+
+
+def name_and_period(
+    text: str, request: Request, is_known: Callable[[str], bool]
+) -> tuple[str, Period]:
+    """The period may follow the name or lead it. The name is empty where none was typed."""
+
+    def period(words: list[str]) -> Period:
+        return parse_period(" ".join(words) or "7d", request.now, request.books.settings.zone)
+
+    def name(words: list[str]) -> str:
+        return unquoted(" ".join(words))
+
+    words = text.split()
+    if is_known(name(words)):
+        return name(words), period([])
+    cuts = range(min(len(words), 3), 0, -1)
+    splits = [(words[:-n], words[-n:]) for n in cuts] + [(words[n:], words[:n]) for n in cuts]
+    for named, when in splits:
+        with suppress(UserError):
+            return name(named), period(when)
+    for named, when in splits:  # nothing is a period, so say what is wrong with the likeliest
+        if is_known(name(named)) or re.match(r"\d|(last|this) ", " ".join(when).lower()):
+            period(when)
+    return name(words), period([])
+
+
+def _label(link: re.Match[str]) -> str:
+    return link[2] or link[1]

@@ -1,0 +1,138 @@
+"""The answer to `/gpu-waste [team | all] [period]`."""
+
+import re
+from datetime import date, timedelta
+
+from gpuwaste.clock import HOUR, spell_duration
+from gpuwaste.usage.figures import Figures
+from gpuwaste.usage.report import NoData, Report, Spot
+from gpuwaste_bot import blocks, words
+from gpuwaste_bot.blocks import MAX_CHART_POINTS, Block, Message
+from gpuwaste_bot.waste import sentences
+from gpuwaste_bot.waste.buttons import SHARE, WHY, Question
+from gpuwaste_bot.words import amount, dotted, percent
+
+RANKED_TEAMS = 15
+_DOING = {
+    "parked": "parked, holding memory but doing no work",
+    "idle": "idle",
+    "stalled": "stalled, reading as busy at near-parked power",
+}
+
+
+def answer(report: Report, hint: str | None = None, shared_by: str | None = None) -> Message:
+    figures, question = report.figures, Question(report.team, report.period)
+    title = dotted(_title(report.team), report.period.name, words.count(figures.gpus, "GPU"))
+    headline, change = sentences.headline(figures), _change(report)
+    insight = sentences.insight(figures)
+    body = [
+        blocks.header(title),
+        blocks.markup(f"*{headline}*{change}"),
+        *_chart(report.days, figures),
+        blocks.section(sentences.split(figures), question.button("Why?", WHY)),
+        *([blocks.section(insight)] if insight else []),
+        *([] if report.team else _ranking(report)),
+        *(_spot(rank, spot, report) for rank, spot in enumerate(report.spots, 1)),
+        *blocks.context(sentences.readings(figures)),
+        *blocks.context([*sentences.doubts(figures, report.trust, report.unpriced_models), hint]),
+        *blocks.context([sentences.basis(report.trust)]),
+    ]
+    share = question.button("Share with channel", SHARE)
+    body.append(_credit(shared_by) if shared_by else blocks.actions(share))
+    summary = f"{sentences.simulated(report.trust)}{title}: {headline}{change}"
+    return Message(summary, body, is_public=bool(shared_by))
+
+
+def no_data(result: NoData) -> Message:
+    who = words.name(result.team) if result.team else "The fleet"
+    if not result.data_from:
+        return blocks.say(
+            f"{who} has no telemetry yet. Add some with `gpuwaste import`, or check the team's "
+            "`match` in the settings."
+        )
+    first, last = result.data_from.first_day, result.data_from.last_day
+    when = f"{first}" if first == last else f"{first} to {last}"
+    return blocks.say(
+        f"{who} has no telemetry for {result.period.name}, so there is no figure to give. Its data "
+        f"is from {when}: try /gpu-waste {words.name(result.team or 'all')} {result.data_from.name}"
+    )
+
+
+def _title(team: str | None) -> str:
+    return words.name(team) if team else "All teams"
+
+
+def _change(report: Report) -> str:
+    now, before = report.figures.amounts.wasted_share, report.before.amounts.wasted_share
+    if now is None:
+        return ""
+    change = f" ({percent(now)})"
+    if before is None or report.before.is_in_dollars != report.figures.is_in_dollars:
+        return change
+    then = report.period.before().name
+    if percent(now) == percent(before):
+        return f"{change}, the same as {then}"
+    return f"{change}, {'down' if now < before else 'up'} from {percent(before)} {then}"
+
+
+def _chart(days: dict[date, Figures], whole: Figures) -> list[Block]:
+    """Days with no telemetry are left out, not drawn as zero."""
+    first, last = min(days), max(days)
+    width = 1 if len(days) <= MAX_CHART_POINTS else (last - first).days // MAX_CHART_POINTS + 1
+    spelling = "%b %d" if (last - first).days < 300 else "%Y-%m-%d"
+    bars: dict[str, list[float]] = {}
+    for day, figures in days.items():
+        if split := figures.usd if whole.is_in_dollars else figures.hours:
+            label = (day - timedelta((day - first).days % width)).strftime(spelling)
+            parts = split.active, split.wasted, split.standby, split.unknown
+            bars[label] = [a + b for a, b in zip(bars.get(label, [0] * 4), parts, strict=True)]
+    digits = 2 if whole.is_in_dollars else 3
+    series = {
+        name: [round(bar[place], digits) for bar in bars.values()]
+        for place, name in enumerate(("Used", "Wasted", "Standby", "Unknown"))
+        if place < 2 or any(bar[place] for bar in bars.values())
+    }
+    unit = "Dollars" if whole.is_in_dollars else "GPU-hours"
+    title = f"{unit} a day" if width == 1 else f"{unit} in each {width} days"
+    return [blocks.chart("bar", title, list(bars), series, unit)]
+
+
+def _ranking(report: Report) -> list[Block]:
+    ranked = list(report.teams.items())
+    lines = [
+        f"{rank}. {words.name(team)}: {sentences.headline(figures)}"
+        + (f" ({percent(share)})" if (share := figures.amounts.wasted_share) is not None else "")
+        for rank, (team, figures) in enumerate(ranked[:RANKED_TEAMS], 1)
+    ]
+    if rest := len(ranked[RANKED_TEAMS:]):
+        lines.append(f"…and {rest:,} more, which `gpuwaste report --by team` lists")
+    worst = [blocks.markup("*Where most is wasted*")] if report.spots else []
+    return [blocks.markup("*Teams, by waste*"), blocks.section("\n".join(lines)), *worst]
+
+
+def _spot(rank: int, spot: Spot, report: Report) -> Block:
+    figures = spot.figures
+    hours = figures.hours
+    doing = max(_DOING, key=lambda state: getattr(hours, state))
+    model = words.name(spot.gpu_models[0]) if len(spot.gpu_models) == 1 else ""
+    gpus = f"{figures.gpus} × {model}" if model else words.count(figures.gpus, "GPU")
+    is_team_clear = report.team or spot.name.startswith(f"{spot.team}/")
+    who = words.name(spot.name) + ("" if is_team_clear else f" ({words.name(spot.team)})")
+    line = (
+        f"{rank}. {who}: {amount(figures.amounts.wasted, figures)} wasted on {gpus}. "
+        f"{percent(getattr(hours, doing) / hours.total).capitalize()} of its time was "
+        f"{_DOING[doing]}.{_without_work(figures)}"
+    )
+    question = Question(spot.team, report.period, spot.day_total_id)
+    return blocks.section(line, question.button("Why?", WHY))
+
+
+def _without_work(figures: Figures) -> str:
+    quiet_ms = (figures.last_ms or 0) - (figures.last_active_ms or figures.first_ms or 0)
+    return f" No work seen in its last {spell_duration(quiet_ms)}." if quiet_ms >= 2 * HOUR else ""
+
+
+def _credit(user: str) -> Block:
+    who = f"<@{user}>" if re.fullmatch(r"[UW][A-Z0-9]+", user) else "someone"
+    credit = {"type": "mrkdwn", "text": f"Shared by {who}", "verbatim": True}
+    return {"type": "context", "elements": [credit]}
