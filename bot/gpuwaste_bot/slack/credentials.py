@@ -1,5 +1,6 @@
 """Slack's tokens, from the environment."""
 
+import logging
 import os
 from dataclasses import dataclass, field
 
@@ -10,6 +11,8 @@ from slack_sdk.web import SlackResponse
 
 from gpuwaste.errors import UserError
 
+# The SDK logs each failure that it also raises, with URLs that may be credentials.
+SILENT = logging.Logger("slack_sdk", logging.CRITICAL)
 _WHERE = "docs/slack.md says where to find it."
 
 
@@ -23,7 +26,9 @@ class Credentials:
     def client(self) -> WebClient:
         # The default handler resends after a dropped connection, which can post twice.
         retries = [RateLimitErrorRetryHandler(max_retry_count=2)]
-        return WebClient(self.bot_token, self.api_url, timeout=15, retry_handlers=[*retries])
+        return WebClient(
+            self.bot_token, self.api_url, timeout=15, logger=SILENT, retry_handlers=[*retries]
+        )
 
     def check(self) -> SlackResponse:
         try:

@@ -9,10 +9,9 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.http_retry.builtin_handlers import RateLimitErrorRetryHandler
 
 from gpuwaste_bot.blocks import Message
+from gpuwaste_bot.slack.credentials import SILENT
 
 log = logging.getLogger(__name__)
-# A response_url is a credential, and the SDK logs it when a request fails.
-_silent = logging.Logger("response_url", logging.CRITICAL)
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ def _respond(asker: Asker, message: Message) -> bool:
     if not asker.response_url:
         return False
     retries = RateLimitErrorRetryHandler()
-    hook = WebhookClient(asker.response_url, timeout=15, logger=_silent, retry_handlers=[retries])
+    hook = WebhookClient(asker.response_url, timeout=15, logger=SILENT, retry_handlers=[retries])
     response = hook.send(
         **message.payload(),
         response_type="in_channel" if message.is_public else "ephemeral",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from gpuwaste.clock import DAY, from_ms, spell_duration
+from gpuwaste.telemetry.fields import Caveat
 from gpuwaste.usage.figures import USES, WASTES, Figures
 from gpuwaste.usage.prices import Price
 from gpuwaste.usage.states import Rule
@@ -15,6 +16,7 @@ from gpuwaste_bot.words import dollars, dotted
 
 MOST_SUMS = 6
 MOST_RULES = 4
+_ONE_LABEL = "On a time-sliced GPU the exporter may name only one pod, which then pays for all."
 _LINES = {
     "utilization": "Utilization",
     "video": "Encoder or decoder",
@@ -41,6 +43,7 @@ def why_answer(why: Why) -> Message:
         *blocks.context(
             [
                 f"{more} more prices and rules apply. Ask why for one host." if more else None,
+                _ONE_LABEL if Caveat.POD_MAY_HAVE_ENDED in why.trust.caveats else None,
                 sentences.insight(figures),
                 *sentences.readings(figures),
                 *sentences.doubts(figures, why.trust),

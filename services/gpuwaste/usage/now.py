@@ -10,7 +10,7 @@ from gpuwaste.clock import DAY, MINUTE, from_ms, midnight, to_ms
 from gpuwaste.periods import ONE_DAY
 from gpuwaste.settings.model import UNALLOCATED
 from gpuwaste.usage.ledger import Books
-from gpuwaste.usage.places import Labels
+from gpuwaste.usage.places import UNSLICED, Labels
 from gpuwaste.usage.spans import Span, spans_where
 from gpuwaste.usage.states import QUIET, WASTED, State
 from gpuwaste.usage.tables import SPANS
@@ -106,7 +106,7 @@ def _reading(books: Books, span: Span, at: int, day: date, part: dict[str, Any])
         at=at,
         until=span.end_ms,
         host=host,
-        slot=part["slot"],
+        slot=part["slot"].partition(".")[0] if labels.mig_profile == UNSLICED else part["slot"],
         workload=workload,
         team=team,
         labels=labels,
@@ -117,5 +117,11 @@ def _reading(books: Books, span: Span, at: int, day: date, part: dict[str, Any])
         utilization=part.get("utilization"),
         power=part.get("power"),
         memory_mib=part.get("memory_used"),
-        trouble=f"XID {part['xid']:.0f}" if part.get("xid") else None,
+        trouble=_trouble(labels, part),
     )
+
+
+def _trouble(labels: Labels, part: dict[str, Any]) -> str | None:
+    if part.get("xid"):
+        return f"XID {part['xid']:.0f}"
+    return "not in any MIG slice" if labels.mig_profile == UNSLICED else None

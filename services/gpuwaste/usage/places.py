@@ -8,6 +8,8 @@ from functools import lru_cache
 from gpuwaste.telemetry.fields import Series
 from gpuwaste.usage.states import Rule
 
+UNSLICED = "unsliced"  # the MIG profile of the part of a board that no slice has
+
 # Kubernetes makes up name endings from these, which have no vowels.
 _RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"
 _POD_ENDING = re.compile(

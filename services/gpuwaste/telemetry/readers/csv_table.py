@@ -94,7 +94,7 @@ def _separator(rows: list[str], width: int) -> str:
 def _spaced(separator: str, header: Header, rows: list[str]) -> str:
     """With decimal commas, only the space after nvidia-smi's commas tells them apart."""
     cuts = len(header.names) - 1
-    spaced = sum(row.count(", ") == cuts < row.count(",") and '"' not in row for row in rows)
+    spaced = sum(row.count(", ") == cuts and bool(re.search(r'^[^"]*\d,\d', row)) for row in rows)
     return ", " if separator == "," and cuts and spaced * 2 > len(rows) else separator
 
 

@@ -1,5 +1,6 @@
 """Turns the cells of a table into samples."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import polars as pl
@@ -86,6 +87,9 @@ class RowReader:
     def _numbers(self, rows: pl.DataFrame, place: int) -> pl.Series:
         meaning, name = self._header.readings[place], self._header.names[place]
         values = numbers(rows[cell(place)], meaning, self._separator)
+        if values.has_nulls():
+            unreadable = rows[cell(place)].filter(values.is_null()).str.contains(r"\d").sum()
+            self._log.tally.impossible += Counter({meaning.reading: int(unreadable)})
         # A spreadsheet turns nvidia-smi's "85 %" into 0.85 and leaves the header as it was.
         unsure = not meaning.has_unit or plain(name) == "utilization_gpu_pct"
         if meaning.reading == "utilization" and unsure and self._is_first_block:

@@ -23,7 +23,6 @@ from gpuwaste.usage.states import State
 from gpuwaste.usage.stored import DETAIL_DAYS
 from gpuwaste.usage.tables import DAY_TOTALS, GPU_HOURS, GPUS, SPANS
 
-_POLLS_FOR_A_STEP = 10
 _REACH_MS = timeline.GAP_FROM_STEPS * timeline.LONGEST_STEP_MS
 
 
@@ -59,8 +58,8 @@ def ingest(
     for rows, share_done in _samples(spool, roster):
         if rows.height:
             polls = polls_of(rows, roster, spool.pod_phases, receipt.tally)
-            polls = timeline.with_steps(judged(polls, roster, receipt.tally))
-            _store(db, settings, polls, roster, lone_ms or MINUTE, now.date(), receipt)
+            polls = judged(polls, roster, receipt.tally)
+            _store(db, settings, polls, roster, lone_ms, now.date(), receipt)
         progress(share_done)
     coolest = {b.id: b.coolest_c for b in roster.boards if b.coolest_c is not None}
     upsert(db, GPUS, [{"id": gpu_id, "coolest_c": c} for gpu_id, c in coolest.items()])
@@ -78,7 +77,7 @@ def _samples(spool: Spool, roster: Roster) -> Iterator[tuple[pl.DataFrame, float
         rows, waiting = pl.concat([*waiting, rows], how="diagonal"), []
         if not window.is_last:
             counts = rows.group_by("series").len().with_columns(roster.column("gpu_id"))
-            few = counts.filter(pl.col("len").max().over("gpu_id") < _POLLS_FOR_A_STEP)
+            few = counts.filter(pl.col("len").max().over("gpu_id") < timeline.POLLS_FOR_A_STEP)
             waits = pl.col("series").is_in(few["series"].to_list())
             rows, waiting = (
                 (rows.filter(~waits), [rows.filter(waits)]) if few.height else (rows, [])
@@ -91,13 +90,15 @@ def _store(
     settings: Settings,
     polls: pl.DataFrame,
     roster: Roster,
-    lone_ms: int,
+    lone_ms: int | None,
     today: date,
     receipt: Receipt,
 ) -> None:
     first, last = polls.select(a=pl.col("time").min(), z=pl.col("time").max()).row(0)
     counted = spans.spans_between(db, polls["gpu_id"].unique(), first - _REACH_MS, last + _REACH_MS)
-    free = timeline.stretches(seams.with_last_polls(polls, counted, roster), counted, lone_ms)
+    polls = timeline.with_steps(polls, counted, lone_ms)
+    joined = seams.with_last_polls(polls, counted, roster)
+    free = timeline.stretches(joined, counted, lone_ms or MINUTE)
     receipt.covered_hours += free.skipped_ms / HOUR
     receipt.has_lone_snapshots |= polls["step"].has_nulls()
     if "power" in polls.columns:

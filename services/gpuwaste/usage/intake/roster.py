@@ -17,7 +17,7 @@ from gpuwaste.store.rows import among
 from gpuwaste.telemetry.fields import Caveat, Series
 from gpuwaste.telemetry.samples import PodPhases
 from gpuwaste.usage.intake.identity import boards_of
-from gpuwaste.usage.places import Labels, Place, workload_of
+from gpuwaste.usage.places import UNSLICED, Labels, Place, workload_of
 from gpuwaste.usage.states import Rule, rule_for
 from gpuwaste.usage.tables import LABEL_SETS
 
@@ -113,7 +113,7 @@ class Roster:
     def _labels(self, number: int, variant: Variant) -> Labels:
         series = self.series[number]
         if Variant.UNSLICED in variant:
-            series = replace(_without_holder(series), mig_profile="unsliced")
+            series = replace(_without_holder(series), mig_profile=UNSLICED)
         doubts = {
             Caveat.SHARED: Variant.SHARED in variant,
             Caveat.MIXED_SLICES: Variant.MIXED_SLICES in variant,

@@ -15,6 +15,7 @@ from gpuwaste.usage.spans import Span
 
 GAP_FROM_MS = MINUTE
 GAP_FROM_STEPS = 3
+POLLS_FOR_A_STEP = 10
 LONGEST_STEP_MS = DAY + HOUR  # samples further apart than a daily job's are lone snapshots
 MINUTES_AT_ONCE = 1_000_000
 _LANE = 1 << 43  # ms, which lasts until the year 2248
@@ -28,12 +29,27 @@ class Stretches:
     skipped_ms: float  # of new samples' time, as already counted
 
 
-def with_steps(rows: pl.DataFrame) -> pl.DataFrame:
-    """Adds `step`, the board's usual time between polls, which a lone snapshot lacks."""
+def with_steps(rows: pl.DataFrame, counted: Sequence[Span], lone_ms: int | None) -> pl.DataFrame:
+    """Adds `step`, the board's usual time between polls, which a lone snapshot lacks.
+
+    A few polls that carry on from a stored span take its step, as they would in one import.
+    """
     gap = pl.when(pl.col("gpu_id").diff() == 0).then(pl.col("time").diff())
-    gaps = rows.select("gpu_id", step=gap).filter(pl.col("step").is_between(1, LONGEST_STEP_MS))
-    steps = gaps.group_by("gpu_id").agg(pl.col("step").median().round().cast(pl.Int64))
-    return rows.join(steps, "gpu_id", "left", maintain_order="left")
+    gaps = rows.select("gpu_id", "time", gap=pl.when(gap.is_between(1, LONGEST_STEP_MS)).then(gap))
+    boards = gaps.group_by("gpu_id").agg(
+        step=pl.col("gap").median().round().cast(pl.Int64),
+        gaps=pl.col("gap").count(),
+        first=pl.col("time").min(),
+    )
+    steps = dict(boards.select("gpu_id", "step").iter_rows())
+    few = boards.filter(pl.col("gaps").is_between(1 if lone_ms else 0, POLLS_FOR_A_STEP - 2))
+    firsts = dict(few.select("gpu_id", "first").iter_rows())
+    for span in counted:
+        if span.gpu_id in firsts and (poll := span.poll) and poll.step:
+            reach = max(GAP_FROM_MS, GAP_FROM_STEPS * poll.step)
+            if span.start_ms <= firsts[span.gpu_id] <= poll.at + reach:
+                steps[span.gpu_id] = poll.step
+    return rows.with_columns(step=pl.col("gpu_id").replace_strict(steps, return_dtype=pl.Int64))
 
 
 def stretches(rows: pl.DataFrame, counted: Sequence[Span], lone_ms: int) -> Stretches:

@@ -1,0 +1,23 @@
+# Paste this at https://api.slack.com/apps: Create New App, From a manifest.
+# It is for Socket Mode. docs/slack.md has the three changes for HTTP.
+display_information:
+  name: gpuwaste
+  description: Tells each team what its GPUs waste, in dollars.
+features:
+  bot_user:
+    display_name: gpuwaste
+  slash_commands:
+    - command: /gpu-waste
+      description: What a team's GPUs waste, and why
+      usage_hint: "[team | all] [period], now [team], why <host or workload>, help"
+      should_escape: true
+oauth_config:
+  scopes:
+    bot:
+      - commands
+      - chat:write # to post an answer where its response URL is refused
+settings:
+  socket_mode_enabled: true
+  interactivity:
+    is_enabled: true
+  token_rotation_enabled: false

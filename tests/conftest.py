@@ -1,0 +1,71 @@
+import os
+import socket
+
+import pytest
+
+from tests.support.postgres import Postgres, find_binaries
+from tests.support.slack import FakeSlack
+from tests.support.user import User
+
+_connect = socket.socket.connect
+
+
+def missing(what):
+    """CI installs every server that the tests use, so there a missing one is a failure."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    """No test sees the developer's settings, credentials or proxy, or leaves loopback."""
+    for name in list(os.environ):
+        if name.startswith(("SLACK_", "GPUWASTE_", "AWS_")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    environment = {
+        "GPUWASTE_DATABASE_URL": f"sqlite:///{tmp_path}/gpuwaste.db",
+        "SLACK_API_URL": "http://127.0.0.1:1/api/",
+        "AWS_ACCESS_KEY_ID": "testing",
+        "AWS_SECRET_ACCESS_KEY": "testing",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_ENDPOINT_URL": "http://127.0.0.1:1",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "XDG_DATA_HOME": str(tmp_path / "data"),
+    }
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(tmp_path)
+
+    def connect_on_loopback(self, address):
+        assert address[0] in ("127.0.0.1", "::1"), f"a test tried to reach {address}"
+        return _connect(self, address)
+
+    monkeypatch.setattr(socket.socket, "connect", connect_on_loopback)
+
+
+@pytest.fixture
+def user(tmp_path):
+    return User(tmp_path)
+
+
+@pytest.fixture
+def slack():
+    fake = FakeSlack()
+    yield fake
+    fake.close()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres(find_binaries() or missing("PostgreSQL (apt install postgresql)"))
+    yield server
+    server.close()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, monkeypatch, _isolated):
+    """Runs a test on both kinds of database."""
+    if request.param == "postgresql":
+        url = request.getfixturevalue("postgres").new_database()
+        monkeypatch.setenv("GPUWASTE_DATABASE_URL", url)
+    return os.environ["GPUWASTE_DATABASE_URL"]

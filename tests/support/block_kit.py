@@ -1,0 +1,108 @@
+"""Checks a payload against Block Kit's limits, written apart from the product's own helpers."""
+
+import json
+import math
+from collections import Counter
+
+from slack_sdk.models.blocks import Block
+
+PLAIN_TYPES = {"section", "context", "actions"}
+
+
+def check_message(payload):
+    blocks = payload["blocks"]
+    assert 0 < len(payload["text"]) <= 4000
+    assert not set(payload["text"]) & set("<>"), "the top-level text is not escaped"
+    assert "link_names" not in payload
+    assert 0 < len(blocks) <= 50
+    assert Counter(block["type"] for block in blocks)["data_visualization"] <= 2
+    assert sum(len(text["text"]) for text in texts_in(blocks)) <= 12_000
+    for block in blocks:
+        Block.parse(json.loads(json.dumps(block))).to_dict()  # the SDK's own checks
+        _CHECKS[block["type"]](block)
+    for text in texts_in(blocks):
+        assert text["text"].strip()
+        if text["type"] == "mrkdwn":
+            assert text["verbatim"] is True
+            assert "<!" not in text["text"]
+
+
+def texts_in(value):
+    if isinstance(value, dict) and value.get("type") in ("plain_text", "mrkdwn"):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(item)
+
+
+def text_of(payload):
+    return "\n".join(text["text"] for text in texts_in(payload["blocks"]))
+
+
+def buttons_in(payload):
+    for block in payload["blocks"]:
+        for element in [block.get("accessory", {}), *block.get("elements", [])]:
+            if element.get("type") == "button":
+                yield element
+
+
+def charts_in(payload):
+    """Each chart as its title and {series: {label: value}}."""
+    return {
+        block["title"]: {
+            series["name"]: {point["label"]: point["value"] for point in series["data"]}
+            for series in block["chart"]["series"]
+        }
+        for block in payload["blocks"]
+        if block["type"] == "data_visualization"
+    }
+
+
+def _header(block):
+    assert block["text"]["type"] == "plain_text"
+    assert len(block["text"]["text"]) <= 150
+
+
+def _section(block):
+    assert len(block["text"]["text"]) <= 3000
+    if "accessory" in block:
+        _button(block["accessory"])
+
+
+def _context(block):
+    assert 0 < len(block["elements"]) <= 10
+    assert all(len(element["text"]) <= 3000 for element in block["elements"])
+
+
+def _actions(block):
+    ids = [element["action_id"] for element in block["elements"]]
+    assert 0 < len(ids) == len(set(ids)) <= 25
+    for element in block["elements"]:
+        _button(element)
+
+
+def _button(button):
+    assert len(button["text"]["text"]) <= 30
+    assert 0 < len(button["value"]) <= 2000
+    assert len(button["action_id"]) <= 255
+
+
+def _chart(block):
+    categories = block["chart"]["axis_config"]["categories"]
+    names = [series["name"] for series in block["chart"]["series"]]
+    assert 0 < len(block["title"]) <= 50
+    assert 0 < len(categories) == len(set(categories)) <= 20
+    assert 0 < len(names) == len(set(names)) <= 12
+    assert all(0 < len(text) <= 20 for text in categories + names)
+    for series in block["chart"]["series"]:
+        assert [point["label"] for point in series["data"]] == categories
+        assert all(math.isfinite(point["value"]) for point in series["data"])
+
+
+_CHECKS = {
+    "header": _header,
+    "section": _section,
+    "context": _context,
+    "actions": _actions,
+    "data_visualization": _chart,
+}

@@ -1,0 +1,169 @@
+"""A Slack on loopback: the Web API, response URLs, Socket Mode, and signed requests."""
+
+import hashlib
+import hmac
+import json
+import queue
+import threading
+import time
+import uuid
+from collections import defaultdict
+from http.server import BaseHTTPRequestHandler
+from urllib.parse import parse_qsl, urlencode
+
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.server import serve
+
+from tests.support.block_kit import PLAIN_TYPES, check_message
+from tests.support.net import fetch, serve_http
+
+BOT_TOKEN = "xoxb-test-token"
+APP_TOKEN = "xapp-test-token"
+SIGNING_SECRET = "test-signing-secret"
+PATIENCE_S = 60
+
+
+class FakeSlack:
+    def __init__(self):
+        self.refuses_charts = False
+        self.refuses_responses = False
+        self.scopes = "commands,chat:write,channels:read,groups:read"
+        self.channels = {}
+        self.held = {}  # response path → an event that must be set before Slack answers
+        self.payloads = []
+        self._inboxes = defaultdict(queue.Queue)
+        self._sockets = queue.Queue()
+        self._socket = None
+        self._lock = threading.Lock()
+        self._http = serve_http(_handler(self))
+        self._ws = serve(self._on_socket, "127.0.0.1", 0)
+        threading.Thread(target=self._ws.serve_forever, daemon=True).start()
+        self.url = f"http://127.0.0.1:{self._http.server_port}"
+
+    def close(self):
+        self._http.shutdown()
+        self._ws.shutdown()
+        for payload in self.payloads:
+            check_message(payload)
+
+    def environment(self, mode):
+        secret = {"socket": {"SLACK_APP_TOKEN": APP_TOKEN}}.get(mode)
+        secret = secret or {"SLACK_SIGNING_SECRET": SIGNING_SECRET}
+        return {"SLACK_BOT_TOKEN": BOT_TOKEN, "SLACK_API_URL": f"{self.url}/api/", **secret}
+
+    def command(self, line, channel="C0GENERAL", user="U0ASKER"):
+        command, _, text = line.partition(" ")
+        return {
+            "command": command,
+            "text": text,
+            "team_id": "T0",
+            "channel_id": channel,
+            "user_id": user,
+            "response_url": f"{self.url}/response/{uuid.uuid4().hex}",
+        }
+
+    def click(self, button, channel="C0GENERAL", user="U0ASKER"):
+        return {
+            "type": "block_actions",
+            "team": {"id": "T0"},
+            "user": {"id": user},
+            "channel": {"id": channel},
+            "actions": [{**button, "block_id": "b"}],
+            "response_url": f"{self.url}/response/{uuid.uuid4().hex}",
+        }
+
+    def post_signed(self, address, payload, secret=SIGNING_SECRET, age_s=0):
+        form = payload if "command" in payload else {"payload": json.dumps(payload)}
+        body, stamp = urlencode(form), str(int(time.time()) - age_s)
+        digest = hmac.new(secret.encode(), f"v0:{stamp}:{body}".encode(), hashlib.sha256)
+        headers = {
+            "Content-Type": "application/x-www-form-urlencoded",
+            "X-Slack-Request-Timestamp": stamp,
+            "X-Slack-Signature": f"v0={digest.hexdigest()}",
+        }
+        return fetch(f"{address}/slack/events", body.encode(), headers)
+
+    def send_on_socket(self, payload):
+        """Returns the acknowledgement."""
+        envelope_id = uuid.uuid4().hex
+        kind = "slash_commands" if "command" in payload else "interactive"
+        with self._lock:
+            self._socket = self._socket or self._sockets.get(timeout=PATIENCE_S)
+            self._socket.send(
+                json.dumps({"type": kind, "envelope_id": envelope_id, "payload": payload})
+            )
+        return self.next(envelope_id)
+
+    def refresh_socket(self):
+        socket, self._socket = self._socket, None
+        socket.send(json.dumps({"type": "disconnect", "reason": "refresh_requested"}))
+
+    def answer_to(self, payload):
+        return self.next(payload["response_url"].removeprefix(self.url))
+
+    def next(self, inbox):
+        return self._inbox(inbox).get(timeout=PATIENCE_S)
+
+    def _inbox(self, name):
+        return self._inboxes.setdefault(name, queue.Queue())
+
+    def _on_socket(self, socket):
+        socket.send(json.dumps({"type": "hello"}))
+        self._sockets.put(socket)
+        try:
+            for frame in map(json.loads, socket):
+                self._inbox(frame["envelope_id"]).put(frame)
+        except ConnectionClosed:
+            pass
+
+    def respond(self, path, payload):
+        self.payloads.append(payload)
+        if path in self.held:
+            self.held[path].wait(PATIENCE_S)
+        is_plain = {block["type"] for block in payload["blocks"]} <= PLAIN_TYPES
+        if self.refuses_responses or (self.refuses_charts and not is_plain):
+            return 404, "invalid_blocks"
+        self._inbox(path).put(payload)
+        return 200, "ok"
+
+    def call(self, method, token, arguments):
+        if token != (APP_TOKEN if method == "apps.connections.open" else BOT_TOKEN):
+            return {"ok": False, "error": "invalid_auth"}
+        if method == "apps.connections.open":
+            return {
+                "ok": True,
+                "url": f"ws://127.0.0.1:{self._ws.socket.getsockname()[1]}/link?x=1",
+            }
+        if method == "auth.test":
+            return {"ok": True, "team": "Test", "team_id": "T0", "user_id": "U0BOT", "bot_id": "B0"}
+        if method == "conversations.info":
+            channel = self.channels.get(arguments["channel"])
+            return {"ok": bool(channel), "channel": channel, "error": "channel_not_found"}
+        if method in ("chat.postMessage", "chat.postEphemeral"):
+            self.payloads.append(arguments)
+            self._inbox(method).put(arguments)
+            return {"ok": True, "ts": f"{time.time():.6f}"}
+        return {"ok": False, "error": "unknown_method"}
+
+
+def _handler(slack):
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+            is_json = "json" in self.headers.get("Content-Type", "")
+            arguments = json.loads(body or "{}") if is_json else dict(parse_qsl(body))
+            if self.path.startswith("/api/"):
+                token = self.headers.get("Authorization", "").removeprefix("Bearer ")
+                status, text = 200, json.dumps(slack.call(self.path[5:], token, arguments))
+            else:
+                status, text = slack.respond(self.path, arguments)
+            self.send_response(status)
+            self.send_header("x-oauth-scopes", slack.scopes)
+            self.send_header("Content-Length", str(len(text)))
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+        def log_message(self, *_):
+            pass
+
+    return Handler

@@ -1,0 +1,90 @@
+"""Somebody at a terminal. Commands go through the real entry point, in this process."""
+
+import io
+import json
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from gpuwaste_bot.cli import main
+from tests.support.block_kit import check_message, text_of
+
+SHARED = Path(__file__).parents[3] / "shared"
+SPIN = "telemetry/smi-csv/h100x8-llm-train-spin.csv"
+
+
+def shared(name):
+    if not (SHARED / name).exists():
+        pytest.skip(f"the public recordings are not in ../shared ({name})")
+    return SHARED / name
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+
+class User:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def run(self, *arguments):
+        out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in "12")
+        argv = mock.patch.object(sys, "argv", ["gpuwaste", *map(str, arguments)])
+        with argv, redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as exited:
+            main()
+        return Outcome(exited.value.code, *(s.buffer.getvalue().decode() for s in (out, err)))
+
+    def succeeds(self, *arguments):
+        outcome = self.run(*arguments)
+        assert outcome.code == 0, outcome.err
+        return outcome.out
+
+    def fails(self, *arguments):
+        outcome = self.run(*arguments)
+        assert outcome.code != 0, outcome.out
+        return outcome.err
+
+    def saves(self, content, name="log.csv"):
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True, parents=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def sets(self, settings):
+        self.saves(settings, "gpuwaste.yaml")
+
+    def imports(self, content, *flags, name="log.csv"):
+        return self.succeeds("import", self.saves(content, name), *flags)
+
+    def cannot_import(self, content, *flags):
+        return self.fails("import", self.saves(content), *flags)
+
+    def report(self, *arguments):
+        period = [] if {"--since", "--until"} & set(arguments) else ["--all-time"]
+        return json.loads(self.succeeds("report", *arguments, *period, "--json"))
+
+    def minutes(self, *arguments):
+        """GPU-minutes in each state that has any."""
+        return _minutes(self.report(*arguments))
+
+    def minutes_by(self, key, *arguments):
+        return {row[key]: _minutes(row) for row in self.report("--by", key, *arguments)["rows"]}
+
+    def asks(self, line, *flags):
+        payload = json.loads(self.succeeds("ask", line, "--json", *flags))
+        check_message(payload)
+        return payload
+
+    def reads(self, line, *flags):
+        return text_of(self.asks(line, *flags))
+
+
+def _minutes(report):
+    return {use: round(hours * 60, 3) for use, hours in report["gpu_hours"].items() if hours}
