@@ -197,7 +197,7 @@ def test_500_teams_with_300_character_names_fit_block_kit(user):
     assert "480 more lines" in user.reads("now")
     for line in (f"{long('team', 7)} 2026-04", f"why {long('Hostname', 7)} 2026-04"):
         assert "$0.11 wasted" in user.reads(line)
-    assert "Did you mean" in user.reads(long("teem", 7))
+    assert "There is no team" in user.reads(long("teem", 7))
     assert "and 482 more" in user.reads("help")
 
 

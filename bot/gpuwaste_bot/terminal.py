@@ -7,19 +7,11 @@ from rich.console import Console
 from rich.text import Text
 
 from gpuwaste_bot.blocks import Block, Message
+from gpuwaste_bot.printing import printable
 
 
-def console(*, stderr: bool = False) -> Console:
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
-
-
-def printable(text: str) -> str:
-    """No name can move the cursor or colour the screen."""
-    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
-
-
-def warn(text: str) -> None:
-    console(stderr=True).print(printable(text))
+def console() -> Console:
+    return Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def show(message: Message) -> None:

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-from gpuwaste.usage.figures import Figures
-
 NAME_LENGTH = 60
 
 
@@ -22,11 +20,6 @@ def number(value: float) -> str:
 
 def gpu_hours(hours: float) -> str:
     return f"{number(hours)} GPU-hour{'' if number(hours) == '1' else 's'}"
-
-
-def amount(value: float, figures: Figures) -> str:
-    """A part of `figures.amounts`, in its unit."""
-    return dollars(value) if figures.is_in_dollars else gpu_hours(value)
 
 
 def percent(share: float) -> str:

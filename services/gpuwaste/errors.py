@@ -12,7 +12,7 @@ def nearest(name: str, known: Iterable[str], limit: int = 3) -> list[str]:
     from rapidfuzz import fuzz, process, utils
 
     matches = process.extract(
-        name[:100],
+        name[:512],
         sorted(known),
         scorer=fuzz.ratio,
         processor=utils.default_process,

@@ -1,5 +1,7 @@
 """The `gpuwaste` command. Each subcommand loads its own module, so none pays for another's."""
 
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -115,6 +117,9 @@ def _options(
 
 
 def main() -> None:
+    # Collecting while libraries load, and again at exit, takes a fifth of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     # Bytes that are not text would fail deep in the database driver.
@@ -122,7 +127,7 @@ def main() -> None:
     try:
         app(arguments)
     except UserError as error:
-        from gpuwaste_bot.terminal import warn
+        from gpuwaste_bot.printing import warn
 
         warn(f"gpuwaste: {error}")
         sys.exit(1)

@@ -28,7 +28,7 @@ from gpuwaste.telemetry.spool import Spool
 from gpuwaste.telemetry.text.log import Hints
 from gpuwaste.usage.intake.ingest import Receipt, ingest
 from gpuwaste_bot.cli.progress import progress
-from gpuwaste_bot.terminal import printable, warn
+from gpuwaste_bot.printing import printable, warn
 from gpuwaste_bot.words import count, gpu_hours
 
 

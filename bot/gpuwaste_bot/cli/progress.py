@@ -1,10 +1,11 @@
 """Shows how far a long job is, on standard error."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from gpuwaste_bot.terminal import console, warn
+from gpuwaste_bot.printing import warn
 
 _LOG_EVERY_S = 3
 
@@ -12,11 +13,11 @@ _LOG_EVERY_S = 3
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[float], None]]:
     """Gives a function that takes the share done. A terminal gets a bar, and a log gets lines."""
-    screen = console(stderr=True)
-    if screen.is_terminal:
+    if sys.stderr.isatty():
+        from rich.console import Console
         from rich.progress import Progress
 
-        with Progress(console=screen, transient=True) as bar:
+        with Progress(console=Console(stderr=True), transient=True) as bar:
             task = bar.add_task(label, total=1)
             yield lambda share: bar.update(task, completed=share)
         return

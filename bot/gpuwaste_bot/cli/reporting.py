@@ -20,7 +20,8 @@ from gpuwaste.usage.report import NoData, unpriced_models
 from gpuwaste.usage.trust import Trust, trust_in
 from gpuwaste_bot import words
 from gpuwaste_bot.cli.export import as_cells, as_json, trust_as_json
-from gpuwaste_bot.terminal import console, printable, warn
+from gpuwaste_bot.printing import printable, warn
+from gpuwaste_bot.terminal import console
 from gpuwaste_bot.waste import sentences
 from gpuwaste_bot.waste.answer import no_data
 

@@ -10,7 +10,7 @@ from gpuwaste_bot import blocks, words
 from gpuwaste_bot.blocks import MAX_CHART_POINTS, Block, Message
 from gpuwaste_bot.waste import sentences
 from gpuwaste_bot.waste.buttons import SHARE, WHY, Question
-from gpuwaste_bot.words import amount, dotted, percent
+from gpuwaste_bot.words import dotted, percent
 
 RANKED_TEAMS = 15
 _DOING = {
@@ -119,7 +119,7 @@ def _spot(rank: int, spot: Spot, report: Report) -> Block:
     is_team_clear = report.team or spot.name.startswith(f"{spot.team}/")
     who = words.name(spot.name) + ("" if is_team_clear else f" ({words.name(spot.team)})")
     line = (
-        f"{rank}. {who}: {amount(figures.amounts.wasted, figures)} wasted on {gpus}. "
+        f"{rank}. {who}: {sentences.amount(figures.amounts.wasted, figures)} wasted on {gpus}. "
         f"{percent(getattr(hours, doing) / hours.total).capitalize()} of its time was "
         f"{_DOING[doing]}.{_without_work(figures)}"
     )

@@ -6,7 +6,7 @@ from gpuwaste.clock import HOUR, spell_duration
 from gpuwaste.telemetry.fields import Caveat
 from gpuwaste.usage.figures import Figures
 from gpuwaste.usage.trust import Trust
-from gpuwaste_bot.words import amount, count, dotted, gib, gpu_hours, number, percent, some
+from gpuwaste_bot.words import count, dollars, dotted, gib, gpu_hours, number, percent, some
 
 DISAGREE_FROM = 0.10
 STALE_FROM_MS = 2 * HOUR
@@ -24,6 +24,11 @@ _CAVEATS = {
     Caveat.MIXED_SLICES: "Some boards have MIG slices of mixed sizes, whose activity can read too "
     "low, so effective use is less certain.",
 }
+
+
+def amount(value: float, figures: Figures) -> str:
+    """A part of `figures.amounts`, in its unit."""
+    return dollars(value) if figures.is_in_dollars else gpu_hours(value)
 
 
 def headline(figures: Figures) -> str:

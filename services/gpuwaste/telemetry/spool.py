@@ -94,7 +94,7 @@ class Spool:
         first, last = self.span
         marks = pl.concat(chunk.marks for chunk in self._chunks).sort()
         step = max(WINDOW_ROWS // _MARK_EVERY, 1)
-        cuts = marks.gather_every(step, step) if self.rows > WINDOW_ROWS else marks.clear()
+        cuts = marks.head(max(marks.len() - step // 2, 0)).gather_every(step, step)
         edges = sorted({first, *cuts, last + 1})
         for number, (start, end) in enumerate(pairwise(edges), 1):
             low, high = start - SAME_SAMPLE_MS, end + SAME_SAMPLE_MS

@@ -25,7 +25,7 @@ def recognises(log: Log) -> bool:
 
 def read(log: Log) -> Iterator[Samples]:
     stamps, reader = Stamps(log), MetricReader()
-    for lines in log.lines():
+    for lines in (lines for block in log.blocks() for lines in log.lines(block)):
         rows = _parsed(log, stamps.mark(lines))
         useful = [name for name in rows["name"].unique() if is_useful(name)]
         rows = rows.filter(pl.col("name").is_in(useful))

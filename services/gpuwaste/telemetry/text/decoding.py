@@ -15,7 +15,7 @@ MAX_BYTES = 32 << 30  # of a file, and of what it decompresses to
 MAX_INFLATION = 200  # real logs compress 5 to 30 times
 INFLATION_FROM_BYTES = 64 << 20
 HEAD_BYTES = 256 << 10
-BLOCK_BYTES = 16 << 20
+BLOCK_BYTES = 8 << 20
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

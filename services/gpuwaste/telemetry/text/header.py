@@ -23,7 +23,8 @@ class Header:
     @cached_property
     def readings(self) -> dict[int, Meaning]:
         meanings = enumerate(meaning_of(name[:200]) for name in self.names)
-        return {place: meaning for place, meaning in meanings if meaning}
+        # No rollup holds the clock, and each column of a large log costs time.
+        return {p: meaning for p, meaning in meanings if meaning and meaning.reading != "sm_clock"}
 
     @cached_property
     def labels(self) -> dict[int, str]:

@@ -15,7 +15,7 @@ from gpuwaste.telemetry.samples import Tally
 from gpuwaste.telemetry.text.decoding import utf8_pieces
 
 MAX_LINE_BYTES = 1 << 20
-MAX_LINES_AT_ONCE = 500_000
+MAX_LINES_AT_ONCE = 300_000  # very short lines take many times their size once parsed
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Log:
         self.hints = hints
         self.tally = Tally()
         self.unfinished_line: int | None = None  # the last line, if it has no line end
+        self._lines_read = 0
         pieces = utf8_pieces(stream, self.tally, advance)
         first = next(pieces, b"")
         self.pieces = chain([first], pieces)
@@ -58,30 +59,21 @@ class Log:
             if len(pending) > MAX_LINE_BYTES:
                 end = pending.rfind(b"\n") + 1
                 _check_line(len(pending) - end)
-                yield pending[:end]
+                yield from filter(None, [pending[:end]])
                 pending = pending[end:]
             pending += piece
-        yield pending
+        yield from filter(None, [pending])
 
-    def lines(self) -> Iterator[pl.DataFrame]:
-        """Frames of `line` (its number) and `text`."""
-        number = 1
-        for block in filter(None, chain.from_iterable(map(_few_lines, self.blocks()))):
-            lines = pl.read_lines(block, name="text").with_row_index("line", number)
-            _check_line(lines.select(pl.col("text").str.len_bytes().max()).item())
-            number += lines.height
-            self.unfinished_line = None if block.endswith(b"\n") else number - 1
-            yield lines
+    def lines(self, block: bytes) -> Iterator[pl.DataFrame]:
+        """The next block, as frames of `line` (its number) and `text`."""
+        lines = self.numbered(pl.read_lines(block, name="text"))
+        _check_line(lines.select(pl.col("text").str.len_bytes().max()).item())
+        self.unfinished_line = None if block.endswith(b"\n") else self._lines_read
+        yield from lines.iter_slices(MAX_LINES_AT_ONCE)
 
-
-def _few_lines(block: bytes) -> Iterator[bytes]:
-    """Very short lines take many times their size in a frame."""
-    middle = block.find(b"\n", len(block) // 2) + 1
-    if 0 < middle < len(block) and block.count(b"\n") > MAX_LINES_AT_ONCE:
-        yield from _few_lines(block[:middle])
-        yield from _few_lines(block[middle:])
-    else:
-        yield block
+    def numbered(self, lines: pl.DataFrame) -> pl.DataFrame:
+        self._lines_read += lines.height
+        return lines.with_row_index("line", self._lines_read - lines.height + 1)
 
 
 def _check_line(size: int) -> None:

@@ -1,5 +1,7 @@
 """Reads numbers with units, decimal commas and thousands separators."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 from gpuwaste.errors import UserError, excerpt
@@ -11,18 +13,12 @@ _NUMBER = r"^([-+]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?)°?([a-z%]*)$"
 _WORDS = {"active": 1, "enabled": 1, "true": 1, "not active": 0, "disabled": 0, "false": 0}
 
 
-def numbers(cells: pl.Series, meaning: Meaning, separator: str) -> pl.Series:
-    """The cells in the schema's unit. Whatever is no number, such as `[N/A]`, is missing."""
-    if meaning.reading in ("clock_reasons", "mig_mode"):
-        return _flags(cells) * meaning.scale
-    quick = _without_unit(cells, meaning)
-    maybe_grouped = separator != "," and meaning.reading in _WHOLE
-    if quick is not None and not maybe_grouped:
-        return quick
-    # Few cells differ, so the slow path runs on each spelling once.
-    spellings = cells.unique().drop_nulls()
-    values = _spelled_out(spellings, meaning, separator)
-    return cells.replace_strict(spellings, values, default=None, return_dtype=pl.Float64)
+def numbers(rows: pl.DataFrame, columns: Mapping[str, Meaning], separator: str) -> pl.DataFrame:
+    """The columns in the schema's units. Whatever is no number, such as `[N/A]`, is missing."""
+    quick = rows.select(_without_unit(column, meaning) for column, meaning in columns.items())
+    return pl.DataFrame(
+        {name: _numbers(rows[name], quick[name], own, separator) for name, own in columns.items()}
+    )
 
 
 def check_is_percent(values: pl.Series, column: str) -> None:
@@ -36,15 +32,25 @@ def check_is_percent(values: pl.Series, column: str) -> None:
         )
 
 
-def _without_unit(cells: pl.Series, meaning: Meaning) -> pl.Series | None:
+def _without_unit(column: str, meaning: Meaning) -> pl.Expr:
     """The usual case: plain numbers, or all with the unit that nvidia-smi writes."""
     unit = {"mib": "MiB", "w": "W", "mhz": "MHz", "pct": "%"}
     suffix = next((unit[name] for name in unit if name in units_of(meaning.reading)), "")
     letters = " " + suffix if meaning.scale == 1 else " "
-    values = cells.str.strip_chars(letters).cast(pl.Float64, strict=False)
-    if values.null_count() and cells.filter(values.is_null()).str.contains(r"\d").any():
-        return None
-    return values * meaning.scale
+    return pl.col(column).str.strip_chars(letters).cast(pl.Float64, strict=False) * meaning.scale
+
+
+def _numbers(cells: pl.Series, quick: pl.Series, meaning: Meaning, separator: str) -> pl.Series:
+    if meaning.reading in ("clock_reasons", "mig_mode"):
+        return _flags(cells) * meaning.scale
+    missed = quick.has_nulls() and cells.filter(quick.is_null()).str.contains(r"\d").any()
+    maybe_grouped = separator not in (",", " ") and meaning.reading in _WHOLE
+    if not missed and not maybe_grouped:
+        return quick
+    # Few cells differ, so the slow path runs on each spelling once.
+    spellings = cells.unique().drop_nulls()
+    values = _spelled_out(spellings, meaning, separator)
+    return cells.replace_strict(spellings, values, default=None, return_dtype=pl.Float64)
 
 
 def _spelled_out(cells: pl.Series, meaning: Meaning, separator: str) -> pl.Series:

@@ -17,6 +17,7 @@ from gpuwaste.telemetry.text.times import TimeReader
 from gpuwaste.telemetry.vocabulary import Meaning, plain
 
 MAX_SERIES = 200_000
+_NO_UNIT = Meaning("xid", 1, 0)
 _A_READING = r"(?i)^\s*([-+.]?\d|-\s*$|\[.*\]\s*$|n/?a\s*$|nan\s*$)"
 _A_GPU = r"(?i)^\s*((gpu|nvidia|cuda)?[ :_-]?\d+([.,]0+)?|(gpu-|mig-)?[0-9a-z]+(-[0-9a-z]+)+)\s*$"
 
@@ -45,7 +46,8 @@ class RowReader:
         return sorted({*header.time, *header.labels, *bus, *rest})
 
     def samples(self, rows: pl.DataFrame) -> Iterator[Samples]:
-        rows = self._with_times(rows) if self._header.time else self._with_readings(rows)
+        if rows.height:
+            rows = self._with_times(rows) if self._header.time else self._with_readings(rows)
         if not rows.height:
             return
         rows, labels = self._with_gpus(rows)
@@ -61,8 +63,11 @@ class RowReader:
         series = [series_of(tidy(spelling)) for spelling in spellings]
         readings: dict[str, pl.Series] = {}
         meanings = self._header.readings
+        columns = {cell(place): meaning for place, meaning in meanings.items()}
+        parsed = numbers(rows, columns, self._separator)
         for place in sorted(meanings, key=lambda place: meanings[place].rank):
-            values, name = self._numbers(rows, place), meanings[place].reading
+            values, name = parsed[cell(place)], meanings[place].reading
+            self._check(rows[cell(place)], values, place)
             if name not in readings:
                 readings[name] = values
             elif meanings[place].is_flag:
@@ -79,22 +84,20 @@ class RowReader:
         rows = rows.filter(pl.col(cell(metric)).is_in(useful))
         rows, spellings = self._numbered(rows, {**labels, cell(metric): "__name__"})
         self._log.tally.rows += rows.height
-        values = numbers(rows[cell(value)], Meaning("xid", 1, 0), self._separator)  # no unit
+        values = numbers(rows, {cell(value): _NO_UNIT}, self._separator).to_series()
         points = rows.select(metric="series", time="time", value=values)
         metrics = [Metric(str(spelling["__name__"]), spelling) for spelling in spellings]
         yield from self._metrics.samples(metrics, points)
 
-    def _numbers(self, rows: pl.DataFrame, place: int) -> pl.Series:
+    def _check(self, cells: pl.Series, values: pl.Series, place: int) -> None:
         meaning, name = self._header.readings[place], self._header.names[place]
-        values = numbers(rows[cell(place)], meaning, self._separator)
         if values.has_nulls():
-            unreadable = rows[cell(place)].filter(values.is_null()).str.contains(r"\d").sum()
+            unreadable = cells.filter(values.is_null()).str.contains(r"\d").sum()
             self._log.tally.impossible += Counter({meaning.reading: int(unreadable)})
         # A spreadsheet turns nvidia-smi's "85 %" into 0.85 and leaves the header as it was.
         unsure = not meaning.has_unit or plain(name) == "utilization_gpu_pct"
         if meaning.reading == "utilization" and unsure and self._is_first_block:
             check_is_percent(values, name)
-        return values
 
     def _with_times(self, rows: pl.DataFrame) -> pl.DataFrame:
         parts = [pl.col(cell(place)) for place in self._header.time]
@@ -122,7 +125,9 @@ class RowReader:
             gpus = spellings.filter(spellings.str.contains(_A_GPU))
             if gpus.str.contains(r"(?i)gpu-\w+-").any():
                 labels[column] = "uuid"
-            if gpus.len():
+            if gpus.len() == spellings.len():
+                named.append(pl.lit(True))
+            elif gpus.len():
                 named.append(pl.col(column).is_in(gpus.to_list()))
             elif labels.pop(column) in ("gpu", "device"):
                 labels[column] = "model"
@@ -148,7 +153,8 @@ class RowReader:
         self, rows: pl.DataFrame, labels: dict[str, str]
     ) -> tuple[pl.DataFrame, list[dict[str, str | None]]]:
         """Adds `series` (and `time`, where it is lacking), and returns each series' labels."""
-        key = pl.concat_str(pl.col(list(labels)).fill_null(""), separator="\x1f")
+        cells = pl.col(list(labels)).fill_null("")
+        key = pl.concat_str(cells, separator="\x1f") if len(labels) > 1 else cells
         rows = rows.with_columns(key=key)
         if not self._header.time:
             rows = self._stamps.timed(rows, "key")

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import polars as pl
 
+from gpuwaste.ahead import ahead
 from gpuwaste.errors import UserError, excerpt
 from gpuwaste.telemetry.samples import Samples
 from gpuwaste.telemetry.text.header import Header
@@ -30,20 +31,49 @@ class Dialect:
 
 
 def read_table(log: Log, dialect: Dialect) -> Iterator[Samples]:
+    for reader, cells in ahead(_tables(log, dialect)):
+        yield from reader.samples(cells)
+
+
+def _tables(log: Log, dialect: Dialect) -> Iterator[tuple[RowReader, pl.DataFrame]]:
     """A log that was restarted with other columns has several headers. Each has its reader."""
-    readers: dict[Header, RowReader] = {}
-    stamps = Stamps(log)
-    sections = _Sections(dialect)
-    for lines in log.lines():
-        if not dialect.header.time:
-            lines = stamps.mark(lines)
-        for header, rows in sections.split(lines):
-            if header.lists_processes:
-                log.tally.skip("it lists a process, not a GPU", rows.height, rows["line"][0])
-                continue
-            reader = readers.setdefault(header, RowReader(log, header, dialect.separator, stamps))
-            if (cells := _cells(log, _uncut(log, rows), header, dialect, reader.columns)).height:
-                yield from reader.samples(cells)
+    stamps, sections, has_rows = Stamps(log), _Sections(dialect), False
+    reader_for = cache(lambda header: RowReader(log, header, dialect.separator, stamps))
+    for block in log.blocks():
+        reader = reader_for(sections.header)
+        if (cells := _only_rows(block, sections.header, dialect, reader.columns)) is not None:
+            has_rows = True
+            yield reader, log.numbered(cells)
+            continue
+        for lines in log.lines(block):
+            for header, rows in sections.split(
+                lines if dialect.header.time else stamps.mark(lines)
+            ):
+                if header.lists_processes:
+                    log.tally.skip("it lists a process, not a GPU", rows.height, rows["line"][0])
+                    continue
+                cells, torn = _cells(_uncut(log, rows), header, dialect, reader_for(header).columns)
+                has_rows |= cells.height > 0
+                _skip_torn(log, torn, len(header.names), is_all=not has_rows)
+                yield reader_for(header), cells
+
+
+def _only_rows(
+    block: bytes, header: Header, dialect: Dialect, wanted: list[int]
+) -> pl.DataFrame | None:
+    """Most blocks of a long log hold nothing but whole rows, and need no look at each line."""
+    is_plain = dialect.separator in ",;\t|" and b'"' not in block and block.endswith(b"\n")
+    if not (is_plain and header.time and header.is_telemetry):
+        return None
+    names = [cell(place) for place in range(len(header.names))]
+    try:
+        schema = dict.fromkeys(names, pl.String)
+        cells = pl.read_csv(block, has_header=False, schema=schema, separator=dialect.separator)
+    except pl.exceptions.PolarsError:
+        return None
+    is_dated = pl.col(names[header.time[0]]).str.contains(r"^ ?[0-9]").fill_null(False)
+    is_row = is_dated & (pl.col(names[-1]).str.len_bytes() < 1000).fill_null(False)
+    return cells.select(map(cell, wanted)) if cells.select(is_row.all()).item() else None
 
 
 class _Sections:
@@ -53,6 +83,10 @@ class _Sections:
         self._headers = [dialect.header]
         self._current = 0
         self._section = 0
+
+    @property
+    def header(self) -> Header:
+        return self._headers[self._current]
 
     def split(self, lines: pl.DataFrame) -> Iterator[tuple[Header, pl.DataFrame]]:
         """The lines under each header, with a `section` that changes at headers and dates."""
@@ -76,8 +110,10 @@ class _Sections:
         )
         self._current, self._section = lines["header"][-1], lines["section"][-1]
         rows = lines.filter(~pl.col("starts") & ~text.str.contains(self._dialect.is_furniture))
-        for number in rows["header"].unique().sort():
-            yield self._headers[number], rows.filter(pl.col("header") == number)
+        rows = rows.select("line", "text", "stamp", "section", "header")
+        for number in range(len(self._headers)):
+            if (own := rows.filter(pl.col("header") == number)).height:
+                yield self._headers[number], own
 
     def _number(self, header: Header) -> int:
         if header not in self._headers:
@@ -99,30 +135,20 @@ def _uncut(log: Log, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _cells(
-    log: Log, rows: pl.DataFrame, header: Header, dialect: Dialect, wanted: list[int]
-) -> pl.DataFrame:
-    """The rows that have as many cells as the header, with the wanted cells as columns."""
+    rows: pl.DataFrame, header: Header, dialect: Dialect, wanted: list[int]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The rows with as many cells as the header, with the wanted ones as columns; and the rest."""
     width = len(header.names)
     if width > MAX_COLUMNS:
         raise UserError(f"It has over {MAX_COLUMNS:,} columns. Check that it is a GPU log.")
     text, separator = _plain_separator(rows, dialect)
-    rows = rows.with_columns(cut=text)
-    cuts = pl.col("cut").str.count_matches(separator, literal=True)
-    fits = rows.select(cuts == width - 1).to_series()
-    if not fits.all():  # spreadsheets pad rows with empty cells
-        padded = rf"^((?:[^\{separator}]*\{separator}){{{width - 1}}}[^\{separator}]*)"
-        trimmed = pl.col("cut").str.extract(padded.replace(f"\\{_CUT}", _CUT) + r"[\s,;|\x1f]*$")
-        rows = rows.with_columns(cut=pl.when(fits).then("cut").otherwise(trimmed))
-        torn = rows.filter(pl.col("cut").is_null())
-        _skip_torn(log, torn, width, is_all=torn.height == rows.height)
-        rows = rows.drop_nulls("cut")
-    if not rows.height:
-        return rows
-    # The spare last column keeps a row of one empty cell from being passed over.
-    body = rows["cut"].str.join(f"{separator}\n").cast(pl.Binary).item() + separator.encode()
-    schema = {cell(place): pl.String for place in range(width + 1)}
-    cells = pl.scan_csv(body, has_header=False, schema=schema, separator=separator, quote_char=None)
-    return rows.drop("cut").hstack(cells.select(map(cell, wanted)).collect())
+    # One more cell takes the rest of the row, which may only be a spreadsheet's padding.
+    names = [cell(place) for place in range(width + 1)]
+    cut = rows.select(text.str.splitn(separator, width + 1).struct.rename_fields(names))
+    is_padding = pl.col(names[-1]).str.contains(r"^[\s,;|\x1f]*$").fill_null(True)
+    is_whole = pl.col(names[-2]).is_not_null() & is_padding
+    rows = rows.hstack(cut.to_series().struct.unnest().select(*map(cell, wanted), whole=is_whole))
+    return rows.filter("whole"), rows.filter(~pl.col("whole"))
 
 
 def _plain_separator(rows: pl.DataFrame, dialect: Dialect) -> tuple[pl.Expr, str]:
@@ -141,7 +167,7 @@ def _plain_separator(rows: pl.DataFrame, dialect: Dialect) -> tuple[pl.Expr, str
 
 
 def _skip_torn(log: Log, torn: pl.DataFrame, width: int, is_all: bool) -> None:
-    if is_all and not log.tally.rows and torn["text"].str.contains(A_NUMBER).any():
+    if is_all and torn["text"].str.contains(A_NUMBER).any():
         named = "--columns names" if log.hints.columns else "the header has"
         raise UserError(
             f"No row has the {width} columns that {named}. Line {torn['line'][-1]} is "

@@ -7,6 +7,7 @@ from datetime import date, datetime, timedelta
 import polars as pl
 from sqlalchemy import Connection, delete
 
+from gpuwaste.ahead import ahead
 from gpuwaste.clock import HOUR, MINUTE, midnight, to_ms
 from gpuwaste.settings import Settings
 from gpuwaste.store.rows import among, upsert
@@ -55,11 +56,9 @@ def ingest(
     receipt.gpus = len({board.id for board in roster.boards})
     if replace:
         receipt.replaced_days = _clear_days(db, settings, spool, roster)
-    for rows, share_done in _samples(spool, roster):
-        if rows.height:
-            polls = polls_of(rows, roster, spool.pod_phases, receipt.tally)
-            polls = judged(polls, roster, receipt.tally)
-            _store(db, settings, polls, roster, lone_ms, now.date(), receipt)
+    for polls, share_done in ahead(_polls(spool, roster, receipt.tally)):
+        polls = judged(polls, roster, receipt.tally)
+        _store(db, settings, polls, roster, lone_ms, now.date(), receipt)
         progress(share_done)
     coolest = {b.id: b.coolest_c for b in roster.boards if b.coolest_c is not None}
     upsert(db, GPUS, [{"id": gpu_id, "coolest_c": c} for gpu_id, c in coolest.items()])
@@ -68,7 +67,7 @@ def ingest(
     return receipt
 
 
-def _samples(spool: Spool, roster: Roster) -> Iterator[tuple[pl.DataFrame, float]]:
+def _polls(spool: Spool, roster: Roster, tally: Tally) -> Iterator[tuple[pl.DataFrame, float]]:
     """Window after window. A board with too few polls to show its step waits for the next."""
     waiting: list[pl.DataFrame] = []
     for window in spool.windows():
@@ -82,7 +81,8 @@ def _samples(spool: Spool, roster: Roster) -> Iterator[tuple[pl.DataFrame, float
             rows, waiting = (
                 (rows.filter(~waits), [rows.filter(waits)]) if few.height else (rows, [])
             )
-        yield rows, window.share_done
+        if rows.height:
+            yield polls_of(rows, roster, spool.pod_phases, tally), window.share_done
 
 
 def _store(
@@ -102,13 +102,13 @@ def _store(
     receipt.covered_hours += free.skipped_ms / HOUR
     receipt.has_lone_snapshots |= polls["step"].has_nulls()
     if "power" in polls.columns:
-        powered = polls.filter(pl.col("power").is_not_null()).select(roster.column("limit_w"))
-        receipt.lacks_limits |= powered["limit_w"].has_nulls()
+        unlimited = pl.col("power").is_not_null() & roster.column("limit_w").is_null()
+        receipt.lacks_limits |= polls.select(unlimited.any()).item()
     if not free.rows.height:
         return
+    lots = ahead(records_of(pieces, settings.zone) for pieces in timeline.by_minute(free.rows))
     spans.rewrite(db, counted, spans.joined([*counted, *seams.spans_of(free.rows, roster)]))
-    for pieces in timeline.by_minute(free.rows):
-        records = records_of(pieces, settings.zone)
+    for records in lots:
         add_records(db, records, roster.places, today)
         receipt.stored_hours += float(records["gpu_ms"].sum()) / HOUR
         unknown = records.filter(pl.col("state") == State.UNKNOWN.value)

@@ -5,6 +5,7 @@ import polars as pl
 from gpuwaste.telemetry.samples import PodPhases, Tally, readings_in
 from gpuwaste.usage.intake import holders
 from gpuwaste.usage.intake.roster import Roster, Variant
+from gpuwaste.usage.intake.timeline import in_order
 
 # Each slice repeats these for its board, and the copies differ a little.
 _OF_THE_BOARD = ("power", "energy", "power_limit", "default_limit", "temperature", "clock_reasons")
@@ -16,7 +17,7 @@ def polls_of(rows: pl.DataFrame, roster: Roster, phases: PodPhases, tally: Tally
     """Adds `gpu_id`, `share` and `variant`, and sorts by board and time."""
     rows = rows.with_columns(roster.column("gpu_id"))
     if not (roster.table["is_slice"] | (roster.table["holder"] > 0)).any():
-        rows = _without_repeats(_in_order(rows), tally)
+        rows = _without_repeats(in_order(rows), tally)
         return rows.with_columns(share=pl.lit(1.0), variant=pl.lit(0, pl.UInt8))
     rows = _at_poll_times(holders.without_ended_pods(rows, roster, phases))
     rows = holders.with_holes_bridged(holders.one_row_for_each_holder(rows, roster), roster)
@@ -25,11 +26,7 @@ def polls_of(rows: pl.DataFrame, roster: Roster, phases: PodPhases, tally: Tally
     rows = rows.with_columns(share=1 / tenants, variant=variant)
     if roster.table["is_slice"].any():
         rows = _split_by_slice(rows, roster)
-    return _in_order(rows.drop("holder"))
-
-
-def _in_order(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.sort(*_POLL, maintain_order=True)
+    return in_order(rows.drop("holder"))
 
 
 def _without_repeats(rows: pl.DataFrame, tally: Tally) -> pl.DataFrame:
@@ -47,7 +44,7 @@ def _at_poll_times(rows: pl.DataFrame) -> pl.DataFrame:
     rows = rows.sort("series", "time")
     own_step = pl.when(pl.col("series").diff() == 0).then(pl.col("time").diff())
     steps = rows.select("series", step=own_step).filter(pl.col("step") > 0)
-    rows = _in_order(rows.join(steps.group_by("series").median(), "series", "left"))
+    rows = in_order(rows.join(steps.group_by("series").median(), "series", "left"))
     reach = pl.min_horizontal(pl.col("step") / 4, _SAME_POLL_MS)
     follows = (
         (pl.col("gpu_id").diff() == 0)

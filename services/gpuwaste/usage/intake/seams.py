@@ -7,6 +7,7 @@ import polars as pl
 
 from gpuwaste.usage.intake.judge import FIGURES
 from gpuwaste.usage.intake.roster import Roster
+from gpuwaste.usage.intake.timeline import in_order
 from gpuwaste.usage.places import Place
 from gpuwaste.usage.spans import Poll, Span
 
@@ -16,8 +17,8 @@ _TYPES = {"slot": pl.String, "share": pl.Float64, "energy": pl.Float64}
 
 def with_last_polls(rows: pl.DataFrame, counted: Sequence[Span], roster: Roster) -> pl.DataFrame:
     """Adds the last poll of each span that new samples follow, with `is_new` false."""
-    latest = dict(rows.group_by("gpu_id").agg(pl.col("time").max()).iter_rows())
-    steps = dict(rows.group_by("gpu_id").agg(pl.col("step").first()).iter_rows())
+    boards = rows.group_by("gpu_id").agg(pl.col("time").max(), pl.col("step").first())
+    latest, steps = (dict(boards.select("gpu_id", name).iter_rows()) for name in ("time", "step"))
     earlier = [
         {
             **part,
@@ -36,22 +37,24 @@ def with_last_polls(rows: pl.DataFrame, counted: Sequence[Span], roster: Roster)
     figures = {name for part in earlier for name in part if name in _KEPT}
     schema = {name: _TYPES.get(name, pl.Float32) for name in figures} | dict(rows.schema)
     stored = pl.DataFrame(earlier, schema).with_columns(is_new=False)
-    stored = stored.join(rows, ["gpu_id", "time"], "anti")
-    return pl.concat([rows, stored], how="diagonal").sort("gpu_id", "time", maintain_order=True)
+    again = rows.filter(pl.col("time") <= stored["time"].max())
+    stored = stored.join(again, ["gpu_id", "time"], "anti")
+    return in_order(pl.concat([stored, rows], how="diagonal"))
 
 
 def spans_of(stretches: pl.DataFrame, roster: Roster) -> list[Span]:
     """The unbroken runs of stretches on each board and host."""
     hosts = pl.Series([place.host for place in roster.places]).rank("dense")
-    rows = stretches
-    if (rows["share"] < 1).any():  # the parts of a poll may each be in several pieces
-        rows = rows.sort("gpu_id", "start", maintain_order=True)
+    rows = stretches.select("gpu_id", "start", "end", "place").with_row_index("row")
+    rows = in_order(rows, "start")
     moved = pl.lit(hosts).gather(pl.col("place")).cast(pl.Int64).diff() != 0
     moved &= pl.col("start").diff() != 0
-    starts = (pl.col("gpu_id").diff() != 0) | (pl.col("start") > pl.col("end").shift()) | moved
-    rows = rows.with_columns(run=starts.fill_null(True).cum_sum())
-    runs = rows.group_by("run").agg(began=pl.col("start").min(), last=pl.col("start").max())
-    lasts = rows.join(runs, left_on=["run", "start"], right_on=["run", "last"])
+    breaks = (pl.col("gpu_id").diff() != 0) | (pl.col("start") > pl.col("end").shift()) | moved
+    rows = rows.with_columns(is_first=breaks.fill_null(True))
+    began = pl.when("is_first").then("start").forward_fill()
+    runs = rows.select("row", "start", run=pl.col("is_first").cum_sum(), began=began)
+    runs = runs.filter(pl.col("start") == pl.col("start").max().over("run"))
+    lasts = stretches[runs["row"]].hstack(runs.select("run", "began"))
     if "slot" in lasts.columns:
         lasts = lasts.with_columns(slot=pl.coalesce("slot", roster.column("slot")))
     else:

@@ -5,6 +5,7 @@ Boards lie one after another on a single axis, so that one sorted search serves 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -19,14 +20,27 @@ POLLS_FOR_A_STEP = 10
 LONGEST_STEP_MS = DAY + HOUR  # samples further apart than a daily job's are lone snapshots
 MINUTES_AT_ONCE = 1_000_000
 _LANE = 1 << 43  # ms, which lasts until the year 2248
+_TIME = _LANE - 1
+_END = np.iinfo(np.int64).max
 
 Numbers = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
 class Stretches:
-    rows: pl.DataFrame  # the samples with `start`, `end` and `draw`, by board and time
+    rows: pl.DataFrame  # the samples with `start`, `end` and `draw`
     skipped_ms: float  # of new samples' time, as already counted
+
+
+def in_order(rows: pl.DataFrame, time: str = "time") -> pl.DataFrame:
+    """By board and time. Logs are nearly in order of time, which stable sorts are quick on."""
+    gpu_ids = rows["gpu_id"].to_numpy()
+    board = gpu_ids - gpu_ids.min()
+    if board.max() >= 1 << 16:
+        return rows.sort("gpu_id", time, maintain_order=True)
+    order = np.argsort(board.astype(np.uint16), kind="stable")
+    on_axis = (board * _LANE + rows[time].to_numpy())[order]
+    return rows[order[np.argsort(on_axis, kind="stable")]]
 
 
 def with_steps(rows: pl.DataFrame, counted: Sequence[Span], lone_ms: int | None) -> pl.DataFrame:
@@ -65,31 +79,40 @@ def stretches(rows: pl.DataFrame, counted: Sequence[Span], lone_ms: int) -> Stre
     taken_to = on_axis(ids, [span.end_ms for span in counted])
     step, following = rows["step"].fill_null(0).to_numpy(), _next_poll(start)
     # A stored span begins with a sample too.
-    later_span = np.append(taken_from, np.iinfo(np.int64).max)
-    gap = np.minimum(_at(start, following), later_span[np.searchsorted(taken_from, start, "right")])
-    gap -= start
+    later_span = np.append(taken_from, _END)
+    own_gap = np.append(start, _END)[following] - start
+    gap = np.minimum(own_gap, later_span[np.searchsorted(taken_from, start, "right")] - start)
     is_bridged = gap <= np.maximum(GAP_FROM_MS, GAP_FROM_STEPS * step)
     alone = np.where(step > 0, step, lone_ms) * rows["is_new"].to_numpy()
-    own_gap = _at(start, following) - start
     end = start + np.where(is_bridged, gap, np.minimum(alone, own_gap))
     rows = _with_draw(rows, following, is_bridged & (gap == own_gap))
-    source, free_start, free_end = _less(start, end, taken_from, taken_to)
-    free = rows[source].with_columns(start=free_start % _LANE, end=free_end % _LANE)
-    weight = (rows["share"] * rows["is_new"]).to_numpy()
-    skipped = (end - start) @ weight - (free_end - free_start) @ weight[source]
-    return Stretches(free, max(float(skipped), 0))
+    rows = rows.with_columns(start=start & _TIME, end=end & _TIME)
+    # Most samples lie past all that is counted for their board, and need no cutting.
+    is_clear = np.append(taken_from, _END)[np.searchsorted(taken_to, start, "right")] >= end
+    touched = np.flatnonzero(~is_clear)
+    source, free_start, free_end = _less(start[touched], end[touched], taken_from, taken_to)
+    left = rows[touched[source]].with_columns(start=free_start & _TIME, end=free_end & _TIME)
+    clear = rows.filter(pl.Series(is_clear & (end > start)))
+    skipped = _new_ms(rows[touched]) - _new_ms(left)
+    return Stretches(pl.concat([left, clear]), max(round(skipped, 2), 0))
+
+
+def _new_ms(rows: pl.DataFrame) -> float:
+    ms = (pl.col("end") - pl.col("start")) * pl.col("share")
+    return float(rows.filter("is_new").select(ms.sum()).item())
 
 
 def by_minute(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """The stretches cut at each minute, with `minute_ms` and `gpu_ms`, a bounded lot at a time."""
-    first = rows["start"].to_numpy() // MINUTE
-    counts = (rows["end"].to_numpy() - 1) // MINUTE - first + 1
-    lots = np.flatnonzero(np.diff(np.cumsum(counts) // MINUTES_AT_ONCE)) + 1
-    for lot in np.split(np.arange(rows.height), lots):
-        source, offset = _repeated(counts[lot])
-        minute_ms = (first[lot][source] + offset) * MINUTE
-        pieces = rows[lot[source]].with_columns(minute_ms=minute_ms)
-        pieces = pieces.with_columns(
+    first = pl.col("start") // MINUTE
+    rows = rows.with_columns(minute_ms=first * MINUTE, more=(pl.col("end") - 1) // MINUTE - first)
+    lots = np.cumsum(rows["more"].to_numpy() + 1) // MINUTES_AT_ONCE
+    for start, end in pairwise([0, *(np.flatnonzero(np.diff(lots)) + 1).tolist(), rows.height]):
+        lot = rows[start:end]
+        longer = lot.filter(pl.col("more") > 0)
+        source, offset = _repeated(longer["more"].to_numpy())
+        later = longer[source].with_columns(pl.col("minute_ms") + (offset + 1) * MINUTE)
+        pieces = pl.concat([lot, later]).with_columns(
             start=pl.max_horizontal("start", "minute_ms"),
             end=pl.min_horizontal("end", pl.col("minute_ms") + MINUTE),
         )
@@ -101,10 +124,6 @@ def _next_poll(start: Numbers) -> Numbers:
     is_first = np.diff(start, prepend=-1) != 0
     firsts: Numbers = np.append(np.flatnonzero(is_first), len(start))
     return firsts[np.cumsum(is_first, dtype=np.int64)]
-
-
-def _at(start: Numbers, places: Numbers) -> Numbers:
-    return np.append(start, np.iinfo(np.int64).max)[places]
 
 
 def _with_draw(rows: pl.DataFrame, following: Numbers, has_next: NDArray[np.bool_]) -> pl.DataFrame:
@@ -125,7 +144,7 @@ def _less(
 ) -> tuple[Numbers, Numbers, Numbers]:
     """What is left of each stretch outside the taken spans, and which stretch each piece is of."""
     free_from = np.append(0, taken_to)
-    free_to = np.append(taken_from, np.iinfo(np.int64).max)
+    free_to = np.append(taken_from, _END)
     first = np.searchsorted(free_to, start, "right")
     source, offset = _repeated(np.maximum(np.searchsorted(free_from, end) - first, 0))
     free = first[source] + offset
