@@ -16,6 +16,8 @@ oauth_config:
     bot:
       - commands
       - chat:write # to post an answer where its response URL is refused
+      - channels:read # for `gpuwaste doctor` to check each team's channel
+      - groups:read # the same, for private channels
 settings:
   socket_mode_enabled: true
   interactivity:

@@ -10,6 +10,8 @@ from contextlib import ExitStack
 from gpuwaste.settings import SettingsFile
 from gpuwaste.store.database import Database, DatabaseUnavailable, database_url
 from gpuwaste_bot.bot import Bot
+from gpuwaste_bot.samples_route import samples_route
+from gpuwaste_bot.schedule import Schedule
 from gpuwaste_bot.slack import socket
 from gpuwaste_bot.slack.app import build_app
 from gpuwaste_bot.slack.credentials import slack_credentials
@@ -36,6 +38,7 @@ def serve() -> None:
         routes = [
             Route("GET", "/healthz", lambda _: HttpResponse(200, "ok")),
             _readiness(bot.database, connections),
+            samples_route(bot),
         ]
         if credentials.signing_secret:
             routes.append(slack_events(app, credentials.signing_secret))
@@ -45,6 +48,7 @@ def serve() -> None:
             client = socket.connect(app, credentials).client
             connections.append(client.is_connected)
             running.callback(client.close)
+        running.callback(Schedule(bot).stop)
         mode = "Socket Mode" if credentials.app_token else "HTTP"
         log.info("Answering Slack over %s. Listening on %s.", mode, address)
         server.run()

@@ -13,7 +13,7 @@ from waitress.server import BaseWSGIServer, MultiSocketServer, create_server
 from gpuwaste.errors import UserError, excerpt
 
 MAX_BODY_BYTES = 16 << 20
-THREADS = 16
+THREADS = 32
 
 
 @dataclass(frozen=True)

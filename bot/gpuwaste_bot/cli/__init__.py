@@ -99,10 +99,58 @@ def ask(
 
 @app.command()
 def serve() -> None:
-    """Run the Slack bot and its HTTP routes."""
+    """Run the Slack bot, its HTTP routes, and collection from each source."""
     from gpuwaste_bot import server
 
     server.serve()
+
+
+@app.command()
+def collect(
+    since: Annotated[str | None, _text(f"{_TIME} Default: where it left off.", "TIME")] = None,
+) -> None:
+    """Pull once from each source in the settings."""
+    from gpuwaste_bot.cli import collecting
+
+    raise typer.Exit(collecting.run(since))
+
+
+@app.command()
+def agent(
+    server: Annotated[
+        str | None, Option(envvar="GPUWASTE_SERVER_URL", metavar="URL", help="Where serve listens.")
+    ] = None,
+    host: Annotated[str | None, _text("This host's name. Default: its own.")] = None,
+    interval: Annotated[str, Option(metavar="10s", help="Between polls.")] = "10s",
+    spool: Annotated[Path | None, _text("The folder where samples wait.")] = None,
+    spool_mib: Annotated[int, Option(min=1, help="The most that may wait.")] = 256,
+    ec2: Annotated[bool, Option("--ec2", help="Ask EC2's metadata for the instance type.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print one poll and send nothing.")] = False,
+) -> None:
+    """Sample this host's GPUs and send to the server, with GPUWASTE_AGENT_TOKEN."""
+    from gpuwaste_bot.cli.sampling import run
+
+    run(server, host, interval, spool, spool_mib, ec2, dry_run)
+
+
+@app.command()
+def init(
+    prometheus: Annotated[list[str] | None, _text("A Prometheus to collect from.", "URL")] = None,
+    aws_region: Annotated[list[str] | None, _text("A region to collect from.", "REGION")] = None,
+    only_print: Annotated[bool, Option("--print", help="Print it, and write no file.")] = False,
+) -> None:
+    """Write a commented settings file, with teams proposed from what is found."""
+    from gpuwaste_bot.setup.init import run
+
+    run(prometheus or [], aws_region or [], only_print)
+
+
+@app.command()
+def doctor() -> None:
+    """Say what is misconfigured or missing, and the fix."""
+    from gpuwaste_bot.setup.doctor import run
+
+    raise typer.Exit(run())
 
 
 @app.callback(invoke_without_command=True)

@@ -34,6 +34,7 @@ def trust_as_json(trust: Trust) -> dict[str, Any]:
     return {
         "coverage": trust.coverage,
         "price_bases": trust.price_bases,
+        "blind_spots": [asdict(spot) for spot in trust.blind_spots],
         "caveats": sorted(trust.caveats),
     }
 

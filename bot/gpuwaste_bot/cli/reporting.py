@@ -46,9 +46,11 @@ def run(
         if all_time and (stored := books.days_with_data(team)):
             period = stored
         usage = books.usage(period, team)
-        trust = trust_in(books, usage, now)
+        trust = trust_in(books, usage, team, now)
         if usage.rows.is_empty():
-            warn(no_data(NoData(team, period, books.days_with_data(team))).summary)
+            warn(
+                no_data(NoData(team, period, books.days_with_data(team), trust.blind_spots)).summary
+            )
     groups = figures_by(usage, keys) if keys else {}
     if form == "json":
         _print_json(team, usage, trust, keys, groups)
@@ -120,6 +122,7 @@ def _print_table(
     screen.width = screen.width if screen.is_terminal else 250
     screen.print(printable(words.dotted(team or "All teams", usage.period.name)), table, sep="\n")
     notes = (
+        *sentences.warnings(trust),
         sentences.split(total),
         sentences.insight(total),
         *sentences.readings(total),

@@ -36,6 +36,12 @@ class Credentials:
         except (SlackClientError, OSError, ValueError) as error:
             raise self.explained(error, "SLACK_BOT_TOKEN") from None
 
+    def socket_url(self) -> str:
+        try:
+            return str(self.client().apps_connections_open(app_token=self.app_token)["url"])
+        except (SlackClientError, OSError, ValueError) as error:
+            raise self.explained(error, "SLACK_APP_TOKEN") from None
+
     def explained(self, error: Exception, variable: str) -> UserError:
         if isinstance(error, SlackApiError) and isinstance(error.response, SlackResponse):
             cause = error.response.get("error") or f"HTTP {error.response.status_code}"

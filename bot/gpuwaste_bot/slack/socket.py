@@ -9,11 +9,10 @@ from gpuwaste_bot.slack.credentials import Credentials
 
 
 def connect(app: App, credentials: Credentials) -> SocketModeHandler:
+    url = credentials.socket_url()  # the SDK would log a refusal as well as raise it
     handler = SocketModeHandler(app, credentials.app_token, concurrency=ACKNOWLEDGERS)
     try:
-        # Asked here first, since the SDK would log a refusal as well as raise it.
-        opened = app.client.apps_connections_open(app_token=credentials.app_token)
-        handler.client.wss_uri = opened["url"]
+        handler.client.wss_uri = url
         handler.client.connect()
     except (SlackClientError, OSError) as error:
         handler.client.close()

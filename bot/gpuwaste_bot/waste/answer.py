@@ -28,6 +28,7 @@ def answer(report: Report, hint: str | None = None, shared_by: str | None = None
     body = [
         blocks.header(title),
         blocks.markup(f"*{headline}*{change}"),
+        *map(blocks.section, sentences.warnings(report.trust)),
         *_chart(report.days, figures),
         blocks.section(sentences.split(figures), question.button("Why?", WHY)),
         *([blocks.section(insight)] if insight else []),
@@ -44,15 +45,17 @@ def answer(report: Report, hint: str | None = None, shared_by: str | None = None
 
 
 def no_data(result: NoData) -> Message:
+    blind = f"\n{sentences.blind(result.blind_spots)}" if result.blind_spots else ""
+    return blocks.say(_why_none(result) + blind)
+
+
+def _why_none(result: NoData) -> str:
     who = words.name(result.team) if result.team else "The fleet"
     if not result.data_from:
-        return blocks.say(
-            f"{who} has no telemetry yet. Add some with `gpuwaste import`, or check the team's "
-            "`match` in the settings."
-        )
+        return f"{who} has no telemetry yet. `gpuwaste doctor` says what is missing."
     first, last = result.data_from.first_day, result.data_from.last_day
     when = f"{first}" if first == last else f"{first} to {last}"
-    return blocks.say(
+    return (
         f"{who} has no telemetry for {result.period.name}, so there is no figure to give. Its data "
         f"is from {when}: try /gpu-waste {words.name(result.team or 'all')} {result.data_from.name}"
     )

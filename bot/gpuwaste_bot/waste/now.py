@@ -7,9 +7,10 @@ from statistics import fmean
 from gpuwaste.telemetry.fields import Caveat
 from gpuwaste.usage.now import Now, Reading
 from gpuwaste.usage.states import State
+from gpuwaste.usage.trust import STALE_AFTER_MS
 from gpuwaste_bot import blocks, words
 from gpuwaste_bot.blocks import Message
-from gpuwaste_bot.waste.sentences import STALE_FROM_MS, ago
+from gpuwaste_bot.waste.sentences import ago
 from gpuwaste_bot.words import count, dollars, dotted, number
 
 MOST_LINES = 20
@@ -20,7 +21,7 @@ def now_answer(now: Now) -> Message:
     who = words.name(now.team) if now.team else "All teams"
     if not now.readings or now.age_ms is None:
         return blocks.say(f"{who}: no GPU in the latest telemetry, so there is nothing to show.")
-    is_stale = now.age_ms >= STALE_FROM_MS
+    is_stale = now.age_ms >= STALE_AFTER_MS
     when = f"as of {ago(now.age_ms)}" if is_stale else "now"
     title = dotted(who, when, count(len({reading.gpu_id for reading in now.readings}), "GPU"))
     lines = [_line(group, now.team) for group in _groups(now.readings)]

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from gpuwaste.clock import HOUR, spell_duration
+from gpuwaste.clock import spell_duration
 from gpuwaste.telemetry.fields import Caveat
+from gpuwaste.usage.blind_spots import BlindSpot
 from gpuwaste.usage.figures import Figures
 from gpuwaste.usage.trust import Trust
 from gpuwaste_bot.words import count, dollars, dotted, gib, gpu_hours, number, percent, some
 
 DISAGREE_FROM = 0.10
-STALE_FROM_MS = 2 * HOUR
 BASES = {
     "sm_activity": "measured SM activity",
     "power": "estimated from power",
@@ -19,6 +19,7 @@ _THROTTLES = {"power_cap": "the power cap", "thermal": "heat", "hardware": "hard
 _CAVEATS = {
     Caveat.SIMULATED: "Simulated data: these GPUs and teams do not exist.",
     Caveat.AVERAGED: "Approximate: part of this comes from means, which hide short waste.",
+    Caveat.NOT_LAUNCHED: "Idle time includes reserved capacity that no instance was launched in.",
     Caveat.SHARED: "Some GPUs are shared. Their cost is split equally among the tenants that are "
     "named, which is an estimate.",
     Caveat.MIXED_SLICES: "Some boards have MIG slices of mixed sizes, whose activity can read too "
@@ -92,6 +93,31 @@ def doubts(figures: Figures, trust: Trust, unpriced_models: Sequence[str] = ()) 
         )
     if trust.silent_gpus:
         yield f"{count(trust.silent_gpus, 'GPU')} stopped reporting before the rest."
+    if trust.failing_sources:
+        yield (
+            f"Collection from {count(trust.failing_sources, 'source')} is failing, so the latest "
+            "figures may be stale. `gpuwaste doctor` says why."
+        )
+
+
+def warnings(trust: Trust) -> Iterator[str]:
+    """What must not be left to the small print."""
+    if trust.is_stale:
+        yield f"This is stale: the latest telemetry is from {ago(trust.age_ms or 0)}."
+    if trust.blind_spots:
+        yield blind(trust.blind_spots)
+
+
+def blind(spots: Sequence[BlindSpot]) -> str:
+    usd = sum(spot.usd_per_hour or 0 for spot in spots)
+    least = "at least " * any(spot.usd_per_hour is None for spot in spots)
+    cost = f"costing {least}{dollars(usd)} an hour" if usd else "unpriced"
+    names = some(f"{spot.instance_id} ({spot.instance_type})" for spot in spots)
+    return (
+        f"Blind spot: {count(len(spots), 'running GPU instance')} with no GPU metrics, {cost}, "
+        f"and not in any figure: {names}. To get metrics, run `gpuwaste agent` there, or add "
+        "`nvidia_gpu` to the CloudWatch agent's settings."
+    )
 
 
 def basis(trust: Trust) -> str:

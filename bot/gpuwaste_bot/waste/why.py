@@ -36,6 +36,7 @@ def why_answer(why: Why) -> Message:
     body = [
         blocks.header(title),
         blocks.markup(f"*{headline}*"),
+        *map(blocks.section, sentences.warnings(why.trust)),
         *_charts(why),
         *(block for price, part in sums[:MOST_SUMS] for block in _sum(price, part)),
         blocks.markup("*The rule.* Each sample gets the first state that fits, until the next."),
@@ -46,12 +47,23 @@ def why_answer(why: Why) -> Message:
                 _ONE_LABEL if Caveat.POD_MAY_HAVE_ENDED in why.trust.caveats else None,
                 sentences.insight(figures),
                 *sentences.readings(figures),
+                dotted(*_host(why)),
                 *sentences.doubts(figures, why.trust),
                 dotted(f"Counted for {words.some(why.teams)}", sentences.basis(why.trust)),
             ]
         ),
     ]
     return Message(f"{sentences.simulated(why.trust)}{title}: {headline}", body)
+
+
+def _host(why: Why) -> Iterator[str]:
+    if why.load.cpu_mean is not None:
+        yield f"Host CPU {why.load.cpu_mean:.0f}%, peak {why.load.cpu_peak:.0f}%"
+    if why.load.memory_peak is not None:
+        yield f"Host memory peak {why.load.memory_peak:.0f}%"
+    for latest in why.software[:1]:
+        libraries = (f"{name} {version}" for name, version in sorted(latest.libraries.items()))
+        yield f"Runs on {words.some(filter(None, (latest.runtime, *libraries)), 6)}"
 
 
 def _charts(why: Why) -> list[Block]:

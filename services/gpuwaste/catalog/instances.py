@@ -46,6 +46,12 @@ def find_instance(name: str | None) -> InstanceType | None:
     return instance_types().get((name or "").strip().lower())
 
 
+def may_have_gpus(name: str) -> bool:
+    """A type that is newer than the catalog goes by its family's letter."""
+    instance = find_instance(name)
+    return bool(instance.gpu_count) if instance else name.startswith(("p", "g"))
+
+
 def require_gpu_instance(name: str) -> InstanceType:
     instance = find_instance(name)
     if instance and instance.gpu_count:

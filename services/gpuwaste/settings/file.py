@@ -121,6 +121,8 @@ def _explain(problem: ErrorDetails, root: yaml.Node | None, name: str) -> str:
     if problem["type"] == "extra_forbidden":
         hint = did_you_mean(keys[-1], _known_keys(), "Remove it, or see docs/settings.md.")
         cause = f"there is no such setting here. {hint}"
+    elif problem["type"].startswith("union_tag"):
+        cause = "`type` must be prometheus or aws."
     elif problem["type"] == "missing":
         cause = f"`{problem['loc'][-1]}` is missing. Add it."
     elif problem["type"] in ("model_type", "dict_type", "model_attributes_type"):

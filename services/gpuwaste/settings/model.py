@@ -11,6 +11,7 @@ from gpuwaste.catalog.instances import require_gpu_instance
 from gpuwaste.clock import parse_zone
 from gpuwaste.errors import UserError, excerpt
 from gpuwaste.settings.section import Dated, OneOrMore, Section, checked
+from gpuwaste.settings.sources import Source
 
 UNASSIGNED = "unassigned"
 UNALLOCATED = "unallocated"
@@ -132,15 +133,19 @@ class Thresholds(Section):
 class Settings(Section):
     timezone: ZoneName = "UTC"
     teams: dict[TeamName, Team] = Field(default_factory=dict)
+    sources: list[Source] = Field(default_factory=list)
     prices: list[OwnPrice] = Field(default_factory=list)
     ec2_equivalent_prices: bool = True
     gpu_models: dict[ModelName, Card] = Field(default_factory=dict)
     thresholds: Thresholds = Field(default_factory=Thresholds)
 
     @model_validator(mode="after")
-    def _team_names_differ(self) -> Self:
+    def _names_differ(self) -> Self:
         if len({name.casefold() for name in self.teams}) < len(self.teams):
             raise ValueError("Two teams differ only in letter case. Rename or merge them.")
+        labels = [source.label for source in self.sources if source.type == "prometheus"]
+        if len(set(labels)) < len(labels):
+            raise ValueError("Two Prometheus sources are alike. Give each its own `name`.")
         return self
 
     @property

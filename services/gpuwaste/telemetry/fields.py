@@ -54,6 +54,7 @@ class Caveat(StrEnum):
 
     SIMULATED = "simulated"
     AVERAGED = "averaged"
+    NOT_LAUNCHED = "not-launched"  # reserved, and paid for
     SHARED = "shared"
     MIXED_SLICES = "mixed-slices"
     POD_MAY_HAVE_ENDED = "pod-may-have-ended"
@@ -77,6 +78,11 @@ class Series:
     cluster: str | None = None
     team: str | None = None  # from --team; a team label is a tag
     instance_type: str | None = None
+    instance_id: str | None = None
+    account: str | None = None
+    region: str | None = None
+    zone: str | None = None
+    purchase: str | None = None
     node_pool: str | None = None
     tags: tuple[tuple[str, str], ...] = ()
     scheduled: bool = False  # a cluster's GPU, which a pod or job is expected to hold

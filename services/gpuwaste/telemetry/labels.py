@@ -70,7 +70,7 @@ def series_of(
     hosts = (_host(label, labels[label]) for label in LABELS["host"] if label in labels)
     index = _index(first_of(labels, "index"))
     return Series(
-        uuid=_uuid(first_of(labels, "uuid"), index),
+        uuid=uuid_of(first_of(labels, "uuid"), index),
         host=next(filter(None, hosts), None),
         index=index,
         model=first_of(labels, "model"),
@@ -125,7 +125,7 @@ def _index(text: str | None) -> str | None:
     return str(int(found[1])) if found else text
 
 
-def _uuid(text: str | None, index: str | None) -> str | None:
+def uuid_of(text: str | None, index: str | None) -> str | None:
     uuid = (text or "").lower().removeprefix("gpu-")
     redacted = not uuid.strip("0x*-") and index is not None
     return f"GPU-{uuid}" if uuid and not redacted else None

@@ -91,12 +91,12 @@ def _pod_phases(
     metrics: Sequence[Metric], labels: Sequence[dict[str, str]], points: pl.DataFrame
 ) -> PodPhases:
     numbers = [number for number, metric in enumerate(metrics) if metric.name == POD_PHASE]
-    held = points.filter(pl.col("metric").is_in(numbers) & (pl.col("value") == 1))
-    spans = held.group_by("metric").agg(first=pl.col("time").min(), last=pl.col("time").max())
+    held = pl.col("time").filter(pl.col("value") == 1)
+    spans = points.filter(pl.col("metric").is_in(numbers)).group_by("metric")
     phases: PodPhases = {}
-    for number, first, last in spans.iter_rows():
+    for number, first, last in spans.agg(first=held.min(), last=held.max()).iter_rows():
         series = series_of(labels[number])
         pod = (series.namespace, series.pod)
-        ended = labels[number].get("phase") in ("Succeeded", "Failed")
+        ended = first and labels[number].get("phase") in ("Succeeded", "Failed")
         phases[pod] = (first, last) if ended else phases.get(pod)
     return phases

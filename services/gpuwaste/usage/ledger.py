@@ -15,7 +15,10 @@ from gpuwaste.settings import Settings
 from gpuwaste.settings.model import UNALLOCATED, UNASSIGNED
 from gpuwaste.store.database import Database
 from gpuwaste.store.rows import among
+from gpuwaste.telemetry.hosts import HostFacts
 from gpuwaste.usage import stored
+from gpuwaste.usage.hosts import running_gpu_instances
+from gpuwaste.usage.market import Market
 from gpuwaste.usage.measures import MEASURES, totals_of
 from gpuwaste.usage.owners import Owners
 from gpuwaste.usage.places import Labels
@@ -64,7 +67,7 @@ class Books:
 
     def __init__(self, db: Connection, settings: Settings, owners: Owners) -> None:
         self.db, self.settings, self.owners = db, settings, owners
-        self.prices = Prices(settings)
+        self.prices = Prices(settings, Market(db))
 
     @cached_property
     def labels(self) -> dict[int, Labels]:
@@ -73,8 +76,17 @@ class Books:
 
     @cached_property
     def teams(self) -> list[str]:
-        named = filter(None, map(self.owners.named_in, self.labels.values()))
+        labelled = map(self.owners.named_in, self.labels.values())
+        tagged = (
+            self.owners.spelled((own.tags or {}).get("team")) for own in self.gpu_instances.values()
+        )
+        named = filter(None, (*labelled, *tagged))
         return list(dict.fromkeys((*self.settings.teams, *named, UNASSIGNED, UNALLOCATED)))
+
+    @cached_property
+    def gpu_instances(self) -> dict[str, HostFacts]:
+        """Those that ran when their inventory was last read."""
+        return running_gpu_instances(self.db)
 
     def find_team(self, name: str) -> str | None:
         wanted = " ".join(name.split()).casefold()
@@ -171,7 +183,8 @@ class Books:
         rows = self._with_owners(rows).join(keys, ["label_set_id", "day"])
         if self._twins:
             rows = rows.with_columns(pl.col("gpu_ids").list.eval(pl.element().replace(self._twins)))
-        return Usage(period, rows, self.labels, list(numbers))
+        # In one order, so that the same question sums to the same last digit.
+        return Usage(period, rows.sort("day", *stored.PLACE), self.labels, list(numbers))
 
     def _with_owners(self, rows: pl.DataFrame) -> pl.DataFrame:
         on = [*stored.PLACE, "day"] if self.owners.is_dated else list(stored.PLACE)

@@ -1,6 +1,6 @@
 """What each GPU is doing in the latest data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Any
 
@@ -9,13 +9,15 @@ from sqlalchemy import func, select
 from gpuwaste.clock import DAY, MINUTE, from_ms, midnight, to_ms
 from gpuwaste.periods import ONE_DAY
 from gpuwaste.settings.model import UNALLOCATED
+from gpuwaste.telemetry.fields import Caveat
+from gpuwaste.usage.hosts import facts_of
 from gpuwaste.usage.ledger import Books
 from gpuwaste.usage.places import UNSLICED, Labels
 from gpuwaste.usage.spans import Span, spans_where
 from gpuwaste.usage.states import QUIET, WASTED, State
 from gpuwaste.usage.tables import SPANS
 
-CURRENT_WITHIN_MS = 30 * MINUTE
+CURRENT_WITHIN_MS = 50 * MINUTE  # CloudWatch's latest can be that far behind an agent's
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,9 @@ def right_now(books: Books, team: str | None, now: datetime) -> Now:
         return Now(team, [], [], 0, None)
     since = to_ms(midnight(known.last_day - ONE_DAY, books.settings.zone))
     fleet = [reading for span in _latest(books, since) for reading in _readings(books, span)]
+    hosts = facts_of(books.db, {reading.host for reading in fleet})
+    cordoned = {name for name, facts in hosts.items() if facts.cordoned}
+    fleet = [replace(r, trouble="cordoned") if r.host in cordoned else r for r in fleet]
     own = [reading for reading in fleet if team in (None, reading.team)]
     if not own:
         return Now(team, [], [], 0, None)
@@ -124,4 +129,6 @@ def _reading(books: Books, span: Span, at: int, day: date, part: dict[str, Any])
 def _trouble(labels: Labels, part: dict[str, Any]) -> str | None:
     if part.get("xid"):
         return f"XID {part['xid']:.0f}"
+    if Caveat.NOT_LAUNCHED in labels.caveats:
+        return "reserved, and not launched"
     return "not in any MIG slice" if labels.mig_profile == UNSLICED else None

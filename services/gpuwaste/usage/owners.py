@@ -88,8 +88,11 @@ class Owners:
         return team in self._standby.fitting(labels, host, workload, day)
 
     def named_in(self, labels: Labels) -> str | None:
-        """The team that the labels themselves name, in one spelling for every letter case."""
-        name = labels.team or dict(labels.tags).get("team")
+        """The team that the labels themselves name."""
+        return self.spelled(labels.team or dict(labels.tags).get("team"))
+
+    def spelled(self, name: str | None) -> str | None:
+        """One spelling for every letter case."""
         if not name or name.lower() in RESERVED_NAMES:
             return None
         return self._spellings.setdefault(name.casefold(), name)

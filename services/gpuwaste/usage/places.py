@@ -34,6 +34,7 @@ class Labels:
     mig_profile: str | None = None
     instance_type: str | None = None
     region: str | None = None
+    zone: str | None = None  # of Spot instances, whose price depends on it
     purchase: str | None = None
     vacant: bool = False  # a cluster's GPU that nothing holds and that does nothing
     caveats: tuple[str, ...] = ()

@@ -10,6 +10,7 @@ from gpuwaste.catalog.instances import (
     find_instance,
 )
 from gpuwaste.settings.model import OwnPrice, Settings
+from gpuwaste.usage.market import Market
 from gpuwaste.usage.places import Labels
 
 
@@ -22,11 +23,11 @@ class Price:
 
 
 class Prices:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, market: Market) -> None:
+        self._settings, self._fetched = settings, market
 
     def price(self, labels: Labels, day: date) -> Price | None:
-        market = self._market(labels)
+        market = self._market(labels, day)
         for own in self._settings.prices:
             fits = (
                 own.applies_on(day)
@@ -37,9 +38,29 @@ class Prices:
                 return price
         return market
 
-    def _market(self, labels: Labels) -> Price | None:
-        if (instance := find_instance(labels.instance_type)) and (price := _listed(instance)):
-            return price
+    def _market(self, labels: Labels, day: date) -> Price | None:
+        instance = find_instance(labels.instance_type)
+        if instance and labels.purchase == "spot":
+            spot = self._fetched.price(instance.name, labels.zone or "", "spot", day)
+            if spot:
+                return _per_gpu(
+                    instance, spot.usd_per_hour, "spot", "Spot prices (each day's mean)"
+                )
+        price = (instance and self._on_demand(instance, labels, day)) or self._like(
+            instance, labels
+        )
+        if price and labels.purchase in ("spot", "committed"):
+            basis = f"{price.basis}, standing in for {labels.purchase} prices"
+            return replace(price, kind=labels.purchase, basis=basis)
+        return price
+
+    def _on_demand(self, instance: InstanceType, labels: Labels, day: date) -> Price | None:
+        if fetched := self._fetched.price(instance.name, labels.region or "", "on-demand", day):
+            basis = f"on-demand prices fetched from AWS ({labels.region}, {fetched.day:%B %Y})"
+            return _per_gpu(instance, fetched.usd_per_hour, "on-demand", basis)
+        return _listed(instance)
+
+    def _like(self, instance: InstanceType | None, labels: Labels) -> Price | None:
         # A fraction of a card would be priced as a whole one.
         is_whole = not instance or instance.gpu_count >= 1
         like = cheapest_with(labels.gpu_model) if labels.gpu_model and is_whole else None

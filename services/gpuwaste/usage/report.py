@@ -6,6 +6,7 @@ from datetime import date, datetime
 import polars as pl
 
 from gpuwaste.periods import Period
+from gpuwaste.usage.blind_spots import BlindSpot, blind_spots
 from gpuwaste.usage.figures import Figures, figures_by, figures_of
 from gpuwaste.usage.ledger import Books, Usage
 from gpuwaste.usage.trust import Trust, trust_in
@@ -43,12 +44,13 @@ class NoData:
     team: str | None
     period: Period
     data_from: Period | None
+    blind_spots: list[BlindSpot]
 
 
 def waste_report(books: Books, team: str | None, period: Period, now: datetime) -> Report | NoData:
     usage = books.usage(period, team)
     if usage.rows.is_empty():
-        return NoData(team, period, books.days_with_data(team))
+        return NoData(team, period, books.days_with_data(team), blind_spots(books, team, now))
     return Report(
         team=team,
         period=usage.period,
@@ -58,7 +60,7 @@ def waste_report(books: Books, team: str | None, period: Period, now: datetime) 
         teams={t: f for (t,), f in figures_by(usage, ["team"], worst=len(books.teams)).items()},
         spots=worst_spots(usage, WORST_PLACES),
         unpriced_models=unpriced_models(usage),
-        trust=trust_in(books, usage, now),
+        trust=trust_in(books, usage, team, now),
     )
 
 

@@ -9,10 +9,13 @@ from sqlalchemy import case, func, select
 from gpuwaste.clock import HOUR, MINUTE, to_ms
 from gpuwaste.store.rows import among
 from gpuwaste.telemetry.fields import Caveat
+from gpuwaste.usage.blind_spots import BlindSpot, blind_spots
+from gpuwaste.usage.collection.tables import CURSORS
 from gpuwaste.usage.ledger import Books, Usage
 from gpuwaste.usage.tables import SPANS
 
 SILENT_AFTER_MS = 2 * HOUR
+STALE_AFTER_MS = HOUR
 POD_LABEL_LINGERS_MS = 30 * MINUTE
 
 
@@ -21,12 +24,15 @@ class Trust:
     coverage: float | None
     age_ms: float | None  # of these GPUs' latest telemetry
     silent_gpus: int  # that stopped reporting before the others
+    is_stale: bool  # the period runs on, and the telemetry has stopped
+    failing_sources: int
+    blind_spots: list[BlindSpot]
     price_bases: list[str]
     caveats: set[str]
     hours_after_pods: float  # idle, and perhaps after their pod had finished
 
 
-def trust_in(books: Books, usage: Usage, now: datetime) -> Trust:
+def trust_in(books: Books, usage: Usage, team: str | None, now: datetime) -> Trust:
     """Coverage is the share of the period so far that the telemetry reaches across, times the
     share that each GPU reported for between its own first and last sample. So a hole counts,
     and a node that was only rented for an hour does not."""
@@ -43,7 +49,11 @@ def trust_in(books: Books, usage: Usage, now: datetime) -> Trust:
         latest = select(func.max(SPANS.c.end_ms))
         latest = latest.where(among(books.db, SPANS.c.gpu_id, usage.gpu_ids))
         age = max(to_ms(now) - books.db.execute(latest).scalar_one(), 0)
+    is_open = to_ms(usage.period.end) >= to_ms(now)
     return Trust(
+        is_stale=is_open and age is not None and age >= STALE_AFTER_MS,
+        failing_sources=failing_sources(books),
+        blind_spots=blind_spots(books, team, now) if is_open else [],
         coverage=coverage,
         age_ms=age,
         silent_gpus=silent,
@@ -51,6 +61,13 @@ def trust_in(books: Books, usage: Usage, now: datetime) -> Trust:
         caveats={caveat for labels in usage.labels_used for caveat in labels.caveats},
         hours_after_pods=_hours_after_pods(usage),
     )
+
+
+def failing_sources(books: Books) -> int:
+    """Sources that the settings no longer name are not counted."""
+    failing = select(CURSORS.c.source).where(CURSORS.c.failing_since_ms.is_not(None))
+    named = {name for source in books.settings.sources for name in source.names}
+    return len(named.intersection(books.db.scalars(failing)))
 
 
 def _seen(books: Books, gpu_ids: list[int], start: int, end: int) -> list[tuple[int, ...]]:

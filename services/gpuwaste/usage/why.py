@@ -1,7 +1,7 @@
 """The working behind a figure: enough for a sceptic to redo the sum."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import polars as pl
@@ -10,8 +10,11 @@ from sqlalchemy import func, select
 from gpuwaste.clock import HOUR, MINUTE, to_ms
 from gpuwaste.errors import UserError, did_you_mean, excerpt
 from gpuwaste.periods import Period
+from gpuwaste.telemetry.hosts import Software
 from gpuwaste.usage import stored
 from gpuwaste.usage.figures import Figures, figures_by, figures_of
+from gpuwaste.usage.host_load import Load, load_of
+from gpuwaste.usage.hosts import facts_of, software_of
 from gpuwaste.usage.ledger import Books, Usage
 from gpuwaste.usage.prices import Price
 from gpuwaste.usage.states import Rule
@@ -42,6 +45,8 @@ class Why:
     rules: list[tuple[str | None, bool, Rule]]  # the model, whether sliced, and its thresholds
     step_ms: int
     points: dict[int, dict[str, float | None]]  # the means of CHARTED, by the start of each step
+    load: Load  # of its hosts
+    software: list[Software]
     trust: Trust
 
 
@@ -51,6 +56,7 @@ def explain(books: Books, subject: Subject, period: Period, now: datetime) -> Wh
     figures = figures_of(usage)
     rules = ((own.gpu_model, bool(own.mig_profile), own.rule) for own in usage.labels_used)
     step_ms, points = _over_time(books, usage, subject, figures)
+    hosts = set(usage.rows["host"])
     return Why(
         subject=subject,
         period=usage.period,
@@ -60,7 +66,11 @@ def explain(books: Books, subject: Subject, period: Period, now: datetime) -> Wh
         rules=list(dict.fromkeys(rules)),
         step_ms=step_ms,
         points=points,
-        trust=trust_in(books, usage, now),
+        load=load_of(
+            books.db, _names_of(books, hosts), int(figures.first_ms or 0), int(figures.last_ms or 0)
+        ),
+        software=software_of(books.db, set(usage.rows.select("host", "workload").iter_rows())),
+        trust=replace(trust_in(books, usage, subject.team, now), blind_spots=[]),
     )
 
 
@@ -88,6 +98,13 @@ def find_subject(books: Books, name: str) -> Subject:
     known = {*hosts, *workloads, *(w.partition("/")[2] for w in workloads)} - {""}
     hint = did_you_mean(name, known, "Name a workload, a host, a GPU as host:0, or its UUID.")
     raise UserError(f"There is no host, workload or GPU {excerpt(name)}. {hint}")
+
+
+def _names_of(books: Books, hosts: set[str]) -> set[str]:
+    """CloudWatch has a host's load under its instance ID."""
+    return hosts | {
+        own.instance_id for own in facts_of(books.db, hosts).values() if own.instance_id
+    }
 
 
 def _boards(books: Books, name: str) -> list[Subject]:

@@ -32,14 +32,18 @@ def boards_of(db: Connection, series: Sequence[Series]) -> list[Board]:
     return boards
 
 
-def _slot(series: Series) -> Slot:
-    return series.host or "", series.index or "0"
+def _slots(series: Series) -> list[Slot]:
+    """CloudWatch knows a host by its instance ID, and other sources by its name."""
+    if series.uuid and series.index is None:
+        return []
+    names = dict.fromkeys(filter(None, (series.instance_id, series.host)))
+    return [(name, series.index or "0") for name in names or [""]]
 
 
 class _Register:
     def __init__(self, db: Connection, series: Sequence[Series]) -> None:
         self._db = db
-        hosts, uuids = {_slot(s)[0] for s in series}, {s.uuid for s in series if s.uuid}
+        hosts, uuids = {h for s in series for h, _ in _slots(s)}, {s.uuid for s in series if s.uuid}
         slots = db.execute(select(SLOTS).where(among(db, SLOTS.c.host, hosts))).all()
         known = or_(among(db, GPUS.c.uuid, uuids), among(db, GPUS.c.id, {s.gpu_id for s in slots}))
         columns = GPUS.c.id, GPUS.c.uuid, GPUS.c.model, GPUS.c.coolest_c
@@ -50,15 +54,19 @@ class _Register:
         self._moved: set[Slot] = set()
 
     def board(self, series: Series) -> Board:
-        slot = _slot(series) if series.index is not None or not series.uuid else None
-        in_slot = self._by_slot.get(slot) if slot else None
-        board = self._by_uuid.get(series.uuid) if series.uuid else in_slot
-        if in_slot and not in_slot.uuid and board is not in_slot:
-            board = self._merge(in_slot, board) if board else in_slot
+        slots = _slots(series)
+        there = [self._by_slot[slot] for slot in slots if slot in self._by_slot]
+        if series.uuid:
+            board = self._by_uuid.get(series.uuid) or next((b for b in there if not b.uuid), None)
+        else:
+            board = next(iter(there), None)
         board = board or self._new()
-        if slot and board is not in_slot:
-            self._by_slot[slot] = board
-            self._moved.add(slot)
+        for twin in {b.id: b for b in there if b is not board and not b.uuid}.values():
+            self._merge(twin, board)
+        for slot in slots:
+            if self._by_slot.get(slot) is not board:
+                self._by_slot[slot] = board
+                self._moved.add(slot)
         learned = series.uuid or board.uuid, series.model or board.model
         if learned != (board.uuid, board.model):
             board.uuid, board.model = learned
@@ -76,9 +84,14 @@ class _Register:
         new_id = self._db.execute(insert(GPUS).returning(GPUS.c.id)).scalar_one()
         return Board(new_id, None, None, None)
 
-    def _merge(self, twin: Board, board: Board) -> Board:
+    def _merge(self, twin: Board, board: Board) -> None:
         """Two routes each knew one of a board's names, and a third has now linked them."""
-        self._db.execute(update(GPUS).where(GPUS.c.id == twin.id).values(same_as=board.id))
+        self._db.execute(
+            update(GPUS)
+            .where(or_(GPUS.c.id == twin.id, GPUS.c.same_as == twin.id))
+            .values(same_as=board.id)
+        )
         both = spans.spans_where(self._db, SPANS.c.gpu_id.in_([twin.id, board.id]))
         spans.rewrite(self._db, both, spans.joined(replace(s, gpu_id=board.id) for s in both))
-        return board
+        self._db.execute(update(SLOTS).where(SLOTS.c.gpu_id == twin.id).values(gpu_id=board.id))
+        self._by_slot = {at: board if own is twin else own for at, own in self._by_slot.items()}

@@ -16,6 +16,7 @@ from gpuwaste.settings import Settings
 from gpuwaste.store.rows import among
 from gpuwaste.telemetry.fields import Caveat, Series
 from gpuwaste.telemetry.samples import PodPhases
+from gpuwaste.usage.hosts import facts_of, on_host
 from gpuwaste.usage.intake.identity import boards_of
 from gpuwaste.usage.places import UNSLICED, Labels, Place, workload_of
 from gpuwaste.usage.states import Rule, rule_for
@@ -38,6 +39,8 @@ class Roster:
         self, db: Connection, settings: Settings, series: Sequence[Series], phases: PodPhases
     ) -> None:
         self._db, self._phases = db, phases
+        hosts = facts_of(db, {one.host for one in series if one.host})
+        series = [on_host(one, hosts.get(one.host or "")) for one in series]
         ended = [n for n, one in enumerate(series) if phases.get((one.namespace, one.pod))]
         self.released = {n: len(series) + place for place, n in enumerate(ended)}
         self.series = [*series, *(_without_holder(series[n]) for n in ended)]
@@ -133,6 +136,10 @@ class Roster:
             gpu_model=self._models[number],
             mig_profile=series.mig_profile,
             instance_type=series.instance_type,
+            account=series.account,
+            region=series.region,
+            zone=series.zone if series.purchase == "spot" else None,
+            purchase=series.purchase,
             vacant=bool(variant & (Variant.VACANT | Variant.UNSLICED)),
             caveats=tuple(sorted(map(str, caveats))),
         )

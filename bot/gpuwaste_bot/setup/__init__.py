@@ -1,0 +1,1 @@
+"""Getting an installation right: `gpuwaste init` and `gpuwaste doctor`."""

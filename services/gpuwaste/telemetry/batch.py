@@ -1,0 +1,129 @@
+"""What an agent posts to `/v1/samples`, checked whole before any of it is stored."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Annotated, Literal
+
+import polars as pl
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from gpuwaste.clock import DAY
+from gpuwaste.errors import UserError
+from gpuwaste.settings.model import Purchase
+from gpuwaste.telemetry.fields import READINGS, Series
+from gpuwaste.telemetry.hosts import LOAD, Haul, HostFacts, Software
+from gpuwaste.telemetry.labels import clean_name, uuid_of
+from gpuwaste.telemetry.samples import EARLIEST_MS, PodPhases, Samples
+
+MAX_BYTES = 8 << 20
+
+Name = Annotated[str, Field(min_length=1), AfterValidator(clean_name)]
+Count = Annotated[int, Field(ge=0, le=1_000_000)]
+Percent = Annotated[float, Field(ge=0, le=100)]
+
+
+class _Part(BaseModel):
+    # Unknown keys are passed over, so that a newer agent can talk to this server.
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+
+class Process(_Part):
+    user: Name | None = None
+    namespace: Name | None = None
+    pod: Name | None = None
+    job: Name | None = None
+    container: Name | None = None
+    runtime: Name | None = None
+    libraries: dict[Name, Name] = Field(default_factory=dict, max_length=100)
+
+
+class Gpu(_Part):
+    uuid: Name
+    index: Count
+    model: Name | None = None
+    mig_id: Count | None = None
+    mig_profile: Name | None = None
+    readings: dict[str, float]
+    processes: list[Process] = Field(default_factory=list)
+
+
+class Facts(_Part):
+    instance_id: Name | None = None
+    instance_type: Name | None = None
+    account: Name | None = None
+    region: Name | None = None
+    zone: Name | None = None
+    purchase: Purchase | None = None
+    cpus: Count | None = None
+    memory_mib: float | None = None
+    numa_nodes: Count | None = None
+
+
+class Host(_Part):
+    name: Name
+    cpu: Percent | None = None
+    memory: Percent | None = None
+    facts: Facts = Field(default_factory=Facts)
+
+
+class Poll(_Part):
+    time: int
+    interval_ms: int = Field(gt=0, le=DAY)
+    host: Host
+    gpus: list[Gpu]
+
+
+class Batch(_Part):
+    version: Literal[1]
+    polls: list[Poll] = Field(min_length=1)
+
+
+def parse_batch(body: bytes, now_ms: int) -> Batch:
+    try:
+        batch = Batch.model_validate_json(body)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = clean_name(".".join(map(str, first["loc"])))[:100] or "the body"
+        raise UserError(f"The batch is malformed at {where}: {first['msg']}.") from None
+    if not all(EARLIEST_MS <= poll.time <= now_ms + DAY for poll in batch.polls):
+        raise UserError("A poll's time is before 2006 or over a day ahead. Set the host's clock.")
+    return batch
+
+
+def haul_of(polls: Sequence[Poll], workload_of: Callable[[Series], str]) -> Haul:
+    """The polls share one interval."""
+    polls = sorted(polls, key=lambda poll: poll.time)
+    haul = Haul(polls[0].time, polls[-1].time, polls[0].interval_ms)
+    numbers: dict[Series, int] = {}
+    rows = []
+    for poll in polls:
+        haul.hosts[poll.host.name] = HostFacts(**poll.host.facts.model_dump())
+        for gpu, series, process in _tenants(poll):
+            number = numbers.setdefault(series, len(numbers))
+            rows.append({**gpu.readings, "series": number, "time": poll.time})
+            if process.runtime or process.libraries:
+                place = poll.host.name, workload_of(series)
+                haul.software[place] = Software(process.runtime, process.libraries)
+    schema = {"series": pl.UInt32, "time": pl.Int64} | dict.fromkeys(READINGS, pl.Float64)
+    # The agent names a pod only while its process runs, so no label is ever left behind.
+    phases: PodPhases = dict.fromkeys(
+        (series.namespace, series.pod) for series in numbers if series.pod
+    )
+    haul.samples.append(Samples(list(numbers), pl.DataFrame(rows, schema), phases))
+    loads = [(poll.host.name, poll.time, poll.host.cpu, poll.host.memory) for poll in polls]
+    haul.loads.append(pl.DataFrame(loads, LOAD, orient="row"))
+    return haul
+
+
+def _tenants(poll: Poll) -> Iterator[tuple[Gpu, Series, Process]]:
+    for gpu in poll.gpus:
+        for process in gpu.processes or [Process()]:
+            series = Series(
+                uuid=uuid_of(gpu.uuid, str(gpu.index)),
+                host=poll.host.name,
+                index=str(gpu.index),
+                model=gpu.model,
+                mig_id=None if gpu.mig_id is None else str(gpu.mig_id),
+                mig_profile=gpu.mig_profile,
+                **process.model_dump(exclude={"runtime", "libraries"}),
+            )
+            yield gpu, series, process

@@ -1,0 +1,65 @@
+"""What sources learn beside samples: of hosts, their load, their software and their prices."""
+
+from dataclasses import dataclass, field
+from datetime import date
+
+import polars as pl
+
+from gpuwaste.telemetry.samples import Samples
+
+LOAD = pl.Schema({"host": pl.String, "time": pl.Int64, "cpu": pl.Float64, "memory": pl.Float64})
+
+
+@dataclass(frozen=True)
+class HostFacts:
+    """None is "this source does not say". Stored as JSON: add fields, with defaults, only."""
+
+    instance_id: str | None = None
+    instance_type: str | None = None
+    account: str | None = None
+    region: str | None = None
+    zone: str | None = None
+    purchase: str | None = None
+    node_pool: str | None = None
+    tags: dict[str, str] | None = None
+    state: str | None = None  # EC2's
+    launched_ms: int | None = None
+    cordoned: bool | None = None
+    cpus: int | None = None
+    memory_mib: float | None = None
+    numa_nodes: int | None = None
+
+
+@dataclass(frozen=True)
+class Software:
+    runtime: str | None
+    libraries: dict[str, str]
+
+
+@dataclass(frozen=True)
+class FetchedPrice:
+    instance_type: str
+    location: str  # a region, or for Spot a zone
+    purchase: str
+    day: date  # from which it applies
+    usd_per_hour: float
+
+
+@dataclass
+class Haul:
+    """All that a source brought back for the time from `start_ms` until `end_ms`."""
+
+    start_ms: int
+    end_ms: int
+    lone_ms: int | None = None
+    samples: list[Samples] = field(default_factory=list)
+    hosts: dict[str, HostFacts] = field(default_factory=dict)
+    loads: list[pl.DataFrame] = field(default_factory=list)  # in the LOAD schema, in percent
+    software: dict[tuple[str, str], Software] = field(default_factory=dict)  # by host and workload
+    prices: list[FetchedPrice] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    is_partial: bool = False
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(samples.rows.height for samples in self.samples)

@@ -1,0 +1,75 @@
+"""One AWS account and region as a source, with read-only rights."""
+
+from datetime import timedelta
+from zoneinfo import ZoneInfo
+
+from gpuwaste.clock import DAY, HOUR, MINUTE, to_ms, utc_now
+from gpuwaste.errors import UserError
+from gpuwaste.settings.sources import AwsSource
+from gpuwaste.telemetry.hosts import Haul
+from gpuwaste.telemetry.sources.aws import (
+    agent_metrics,
+    container_insights,
+    host_load,
+    inventory,
+    prices,
+    sagemaker,
+)
+from gpuwaste.telemetry.sources.aws.cloudwatch import CloudWatch, period_for
+from gpuwaste.telemetry.sources.aws.session import Session, explained
+
+PRICES_EVERY_MS = 6 * HOUR
+POINTS_AT_ONCE = 2_000_000
+
+
+class Aws:
+    lag_ms = 15 * MINUTE  # which also lets raw samples of the same GPUs be stored first
+    is_averaged = True
+
+    def __init__(self, name: str, settings: AwsSource, zone: ZoneInfo) -> None:
+        self.name = name
+        self.every_ms = settings.every // timedelta(milliseconds=1)
+        self.session = Session(*settings.names[name], settings.external_id)
+        self._namespace, self._zone = settings.agent_namespace, zone
+        self._priced: dict[prices.Offer, int] = {}
+
+    def survey(self, now_ms: int) -> Haul:
+        haul = Haul(now_ms, now_ms, lone_ms=min(self.every_ms, HOUR))
+        with explained():
+            haul.hosts = inventory.instances(self.session)
+        for part in (self._add_reservations, self._add_prices):
+            try:
+                with explained():
+                    part(haul)
+            except UserError as error:  # the inventory is of use without them
+                haul.warnings.append(str(error))
+        return haul
+
+    def fetch(self, start_ms: int, end_ms: int) -> Haul:
+        age_ms = to_ms(utc_now()) - max(start_ms, end_ms - DAY)
+        cloudwatch = CloudWatch(self.session, period_for(age_ms), is_recent=age_ms < 2 * HOUR)
+        with explained():
+            readers = [
+                agent_metrics.plan(cloudwatch, self._namespace),
+                container_insights.plan(cloudwatch),
+                sagemaker.plan(cloudwatch, self.session),
+                host_load.plan(cloudwatch, self._namespace),
+            ]
+            # Each call costs the same however long its time, so take as much as memory allows.
+            reach = POINTS_AT_ONCE // max(cloudwatch.planned, 1) * cloudwatch.period_ms
+            haul = Haul(max(start_ms, end_ms - min(max(reach, HOUR), DAY)), end_ms)
+            haul.lone_ms = cloudwatch.period_ms
+            points, haul.is_partial = cloudwatch.read(haul.start_ms, end_ms)
+        for read in readers:
+            read(points, haul)
+        return haul
+
+    def _add_reservations(self, haul: Haul) -> None:
+        haul.samples.append(inventory.unused_reservations(self.session, haul.end_ms))
+
+    def _add_prices(self, haul: Haul) -> None:
+        offers = prices.offers_in(haul, self.session.region)
+        due = {o for o in offers if haul.end_ms - self._priced.get(o, 0) >= PRICES_EVERY_MS}
+        for offer in sorted(due, key=lambda offer: offer.purchase != "spot"):
+            haul.prices += prices.fetch(self.session, offer, haul.end_ms, self._zone)
+            self._priced[offer] = haul.end_ms

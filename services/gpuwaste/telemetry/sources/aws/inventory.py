@@ -1,0 +1,71 @@
+"""EC2's instances, and the reserved capacity that none of them uses."""
+
+from typing import Any
+
+import polars as pl
+
+from gpuwaste.catalog.instances import find_instance
+from gpuwaste.clock import to_ms
+from gpuwaste.telemetry.fields import Caveat, Series
+from gpuwaste.telemetry.hosts import HostFacts
+from gpuwaste.telemetry.labels import tidy
+from gpuwaste.telemetry.samples import Samples
+from gpuwaste.telemetry.sources.aws.session import Session
+
+_POOL_TAGS = ("karpenter_sh_nodepool", "eks_nodegroup_name", "aws_autoscaling_groupname")
+_PAGE = {"PaginationConfig": {"PageSize": 1000}}
+
+
+def instances(session: Session) -> dict[str, HostFacts]:
+    """By ID. A running instance's private names, which other sources use, point to its ID."""
+    hosts = {}
+    for reservation in session.pages("ec2", "describe_instances", "Reservations", **_PAGE):
+        for instance in reservation["Instances"]:
+            facts = _facts(instance, reservation.get("OwnerId"), session.region)
+            hosts[instance["InstanceId"]] = facts
+            dns = instance.get("PrivateDnsName", "")
+            names = (dns, dns.partition(".")[0], instance.get("PrivateIpAddress"))
+            for name in filter(None, names) if facts.state == "running" else ():
+                hosts[name] = HostFacts(instance_id=facts.instance_id)
+    return hosts
+
+
+def unused_reservations(session: Session, now_ms: int) -> Samples:
+    """Reserved GPUs are paid for while nothing runs on them, so they count as idle."""
+    series = []
+    for held in session.pages("ec2", "describe_capacity_reservations", "CapacityReservations"):
+        instance = find_instance(held["InstanceType"])
+        if held["State"] == "active" and instance and instance.gpu_count:
+            series += [
+                Series(
+                    host=held["CapacityReservationId"],
+                    index=str(index),
+                    instance_type=instance.name,
+                    region=session.region,
+                    purchase="committed",
+                    scheduled=True,
+                    caveats=(Caveat.NOT_LAUNCHED,),
+                )
+                for index in range(int(held["AvailableInstanceCount"] * instance.devices))
+            ]
+    rows = pl.DataFrame({"series": range(len(series))}).with_columns(time=now_ms, utilization=0)
+    return Samples(series, rows)
+
+
+def _facts(instance: dict[str, Any], account: str | None, region: str) -> HostFacts:
+    tags = tidy({tag["Key"]: tag.get("Value") for tag in instance.get("Tags", ())})
+    life_cycle = instance.get("InstanceLifecycle")
+    is_reserved = life_cycle == "capacity-block" or instance.get("CapacityReservationId")
+    return HostFacts(
+        instance_id=instance["InstanceId"],
+        instance_type=instance["InstanceType"],
+        account=account,
+        region=region,
+        zone=instance.get("Placement", {}).get("AvailabilityZone"),
+        purchase="spot" if life_cycle == "spot" else "committed" if is_reserved else "on-demand",
+        node_pool=next((tags[tag] for tag in _POOL_TAGS if tag in tags), None),
+        # A terminated instance loses its tags, and those stored earlier must stay.
+        tags=tags or None if instance["State"]["Name"] == "terminated" else tags,
+        state=instance["State"]["Name"],
+        launched_ms=to_ms(instance["LaunchTime"]),
+    )

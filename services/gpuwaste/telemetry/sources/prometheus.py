@@ -1,0 +1,120 @@
+"""Prometheus, and the servers that speak its API, as a source.
+
+GPU series are read raw, with a range selector in an instant query. A range query would repeat
+a stale sample for five minutes, and a mean would blend waste into work.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from gpuwaste.clock import DAY, MINUTE, SECOND
+from gpuwaste.settings.sources import PrometheusSource
+from gpuwaste.telemetry.hosts import Haul
+from gpuwaste.telemetry.metrics import (
+    GPU_INDEX,
+    GPU_INFO,
+    POD_PHASE,
+    Metric,
+    MetricReader,
+    is_useful,
+)
+from gpuwaste.telemetry.samples import Samples
+from gpuwaste.telemetry.sources import prometheus_nodes
+from gpuwaste.telemetry.sources.prometheus_api import PrometheusApi, TooMuch, one_of
+from gpuwaste.telemetry.vocabulary import meaning_of
+
+SAMPLES_IN_A_QUERY = 150_000
+OVERLAP_MS = 3 * MINUTE  # shows each GPU's step, and takes in samples that came late
+PODS_IN_A_QUERY = 300
+
+
+class Prometheus:
+    lag_ms = 30 * SECOND
+    is_averaged = False
+
+    def __init__(self, settings: PrometheusSource) -> None:
+        self.name = settings.label
+        self.every_ms = settings.every // timedelta(milliseconds=1)
+        self._settings, self._api = settings, PrometheusApi(settings)
+        self._reach_ms = DAY
+
+    def survey(self, now_ms: int) -> Haul:
+        return Haul(now_ms, now_ms)
+
+    def fetch(self, start_ms: int, end_ms: int) -> Haul:
+        length = min(end_ms - start_ms, self._reach_ms)
+        while True:
+            try:
+                haul = self._fetch(end_ms - length, end_ms)
+            except TooMuch:
+                if length <= MINUTE:
+                    raise
+                length = self._reach_ms = max(length // 4, MINUTE)
+            else:
+                if haul.start_ms > start_ms:
+                    self._reach_ms = min(2 * (end_ms - haul.start_ms), DAY)
+                return haul
+
+    def _fetch(self, start_ms: int, end_ms: int) -> Haul:
+        self._api.warned = False
+        names = self._names(start_ms - OVERLAP_MS, end_ms)
+        count = self._count(names, start_ms, end_ms)
+        if count > SAMPLES_IN_A_QUERY:
+            length = max(int((end_ms - start_ms) * SAMPLES_IN_A_QUERY / count), MINUTE)
+            start_ms = max(start_ms, end_ms - length)
+        haul = Haul(start_ms, end_ms)
+        if count:
+            haul.samples = list(self._samples(names, _range(start_ms, end_ms), end_ms))
+            haul.samples += self._phases(haul.samples, _range(start_ms, end_ms), end_ms)
+            prometheus_nodes.add_nodes(self._api, haul, _range(start_ms, end_ms))
+        haul.is_partial = self._api.warned
+        return haul
+
+    def _names(self, start_ms: int, end_ms: int) -> dict[str, str]:
+        """Each useful metric that it has, and the name to read it as. Descriptions come first."""
+        renamed = self._settings.metric_names
+        pattern = "|".join(("DCGM_FI_.*", "nvidia_smi_.*", *renamed))
+        listed = self._api.metric_names(self._select(f'__name__=~"{pattern}"'), start_ms, end_ms)
+        listed.sort(key=lambda name: name not in (GPU_INFO, GPU_INDEX))
+        return {name: own for name in listed if is_useful(own := renamed.get(name, name))}
+
+    def _count(self, names: dict[str, str], start_ms: int, end_ms: int) -> float:
+        """How many samples a metric has in the time: the most among those that every GPU gives."""
+        usual = [
+            name
+            for name, own in names.items()
+            if (meaning := meaning_of(own))
+            and meaning.reading in ("utilization", "engine", "power")
+        ]
+        selectors = (self._one(name) + _range(start_ms, end_ms) for name in usual)
+        counts = (self._api.instant(f"sum(count_over_time({s}))", end_ms)[1] for s in selectors)
+        return max((float(points["value"].sum()) for points in counts), default=0)
+
+    def _samples(self, names: dict[str, str], window: str, end_ms: int) -> Iterator[Samples]:
+        reader = MetricReader()
+        for name, own in names.items():
+            metrics, points = self._api.instant(self._one(name) + window, end_ms)
+            for samples in reader.samples([Metric(own, m.labels) for m in metrics], points):
+                cluster = self._settings.cluster
+                samples.series = [replace(s, cluster=s.cluster or cluster) for s in samples.series]
+                yield samples
+
+    def _phases(self, gpus: Sequence[Samples], window: str, end_ms: int) -> list[Samples]:
+        pods = sorted({series.pod for samples in gpus for series in samples.series if series.pod})
+        phases: list[Samples] = []
+        for first in range(0, len(pods), PODS_IN_A_QUERY):
+            named = one_of(pods[first : first + PODS_IN_A_QUERY])
+            query = f'{POD_PHASE}{{phase=~"Succeeded|Failed",pod=~{named}}}{window}'
+            phases += MetricReader().samples(*self._api.instant(query, end_ms))
+        return phases
+
+    def _one(self, name: str) -> str:
+        return self._select(f"__name__=~{one_of([name])}")
+
+    def _select(self, matcher: str) -> str:
+        return "{" + ",".join(filter(None, (matcher, self._settings.selector))) + "}"
+
+
+def _range(start_ms: int, end_ms: int) -> str:
+    return f"[{(end_ms - start_ms + OVERLAP_MS) // SECOND + 1}s]"

@@ -1,0 +1,135 @@
+"""Prometheus' HTTP API, with its ways of signing in. Errors are translated here."""
+
+import json
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+import requests
+from requests.adapters import HTTPAdapter
+from urllib3.util import Retry
+
+from gpuwaste.clock import MINUTE
+from gpuwaste.errors import UserError, excerpt
+from gpuwaste.settings.sources import PrometheusSource, Secret
+from gpuwaste.telemetry.metrics import Metric
+from gpuwaste.telemetry.readers.prometheus_json import MAX_BYTES, metrics_in
+
+if TYPE_CHECKING:
+    from gpuwaste.telemetry.sources.aws.session import Session
+
+RETRIES = 3
+_TOO_MUCH = ("too many samples", "limit", "exceed", "timed out", "timeout", "too large")
+
+Result = tuple[list[Metric], pl.DataFrame]
+
+
+class TooMuch(UserError):
+    """The same query over less time may work."""
+
+
+class PrometheusApi:
+    def __init__(self, settings: PrometheusSource) -> None:
+        self._settings = settings
+        self.warned = False  # whether a reply since this was cleared said that it may be partial
+        retry = Retry(
+            RETRIES,
+            read=False,
+            backoff_factor=0.3,
+            status_forcelist=(429, 500, 502),
+            allowed_methods=None,
+            raise_on_status=False,
+            retry_after_max=30,
+        )
+        self._http = requests.Session()
+        self._http.mount(settings.url, HTTPAdapter(max_retries=retry))
+
+    def instant(self, query: str, at_ms: int) -> Result:
+        return metrics_in(self._call("POST", "query", {"query": query, "time": at_ms / 1000}))
+
+    def by_minute(self, query: str, start_ms: int, end_ms: int) -> Result:
+        times = {"start": start_ms // MINUTE * 60, "end": end_ms // MINUTE * 60, "step": 60}
+        return metrics_in(self._call("POST", "query_range", {"query": query, **times}))
+
+    def metric_names(self, selector: str, start_ms: int, end_ms: int) -> list[str]:
+        fields = {"match[]": selector, "start": start_ms / 1000, "end": end_ms / 1000}
+        names = self._call("GET", "label/__name__/values", fields).get("data")
+        return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
+
+    def _call(self, method: str, path: str, fields: Mapping[str, Any]) -> dict[str, Any]:
+        headers, auth = self._credentials()
+        where = {"params": fields} if method == "GET" else {"data": fields}
+        url = f"{self._settings.url}/api/v1/{path}"
+        request = requests.Request(method, url, headers, auth=auth, **where).prepare()
+        if self._settings.sigv4:
+            self._aws.sign(request, "aps")
+        status, body = self._send(request)
+        try:
+            reply = json.loads(body)
+        except (ValueError, RecursionError):
+            reply = None
+        if status != 200 or not isinstance(reply, dict) or reply.get("status") != "success":
+            raise _refusal(status, reply, [*headers.values(), *(auth or ())])
+        self.warned |= bool(reply.get("warnings") or reply.get("isPartial"))
+        return reply
+
+    def _send(self, request: requests.PreparedRequest) -> tuple[int, bytes]:
+        settings = self._settings
+        options = self._http.merge_environment_settings(
+            request.url, {}, True, settings.ca_file, None
+        )
+        timeout = settings.timeout.total_seconds()
+        try:
+            with self._http.send(
+                request, timeout=timeout, allow_redirects=False, **options
+            ) as reply:
+                body = bytearray()
+                for piece in reply.iter_content(1 << 20):
+                    body += piece
+                    if len(body) > MAX_BYTES:
+                        raise TooMuch("A reply is over 128 MiB. Narrow it with `selector`.")
+                return reply.status_code, bytes(body)
+        except requests.exceptions.SSLError:
+            raise UserError("Its TLS certificate is not trusted. Set `ca_file`.") from None
+        except requests.exceptions.ReadTimeout:
+            raise TooMuch(f"It gave no answer in {timeout:g} s. Raise `timeout`.") from None
+        except OSError as error:
+            raise UserError(
+                f"It cannot be reached ({type(error).__name__}). Check `url` and `ca_file`."
+            ) from None
+
+    def _credentials(self) -> tuple[dict[str, str], tuple[str, str] | None]:
+        settings = self._settings
+        headers = {k: v.read() if isinstance(v, Secret) else v for k, v in settings.headers.items()}
+        if settings.bearer_token:
+            headers["Authorization"] = f"Bearer {settings.bearer_token.read()}"
+        password = settings.password
+        return headers, (settings.username or "", password.read()) if password else None
+
+    @cached_property
+    def _aws(self) -> "Session":
+        from gpuwaste.telemetry.sources.aws.session import Session
+
+        assert self._settings.sigv4
+        return Session(self._settings.sigv4.region, self._settings.sigv4.role)
+
+
+def one_of(names: Iterable[str]) -> str:
+    """A PromQL string with a pattern that fits exactly these names, whatever they hold."""
+    escaped = ("".join("\\" * (c in r"\.+*?()|[]{}^$") + c for c in name) for name in names)
+    return json.dumps("|".join(escaped), ensure_ascii=False)
+
+
+def _refusal(status: int, reply: Any, secrets: list[str]) -> UserError:
+    if status in (401, 403):  # the body may quote the credentials
+        return UserError(f"It refused the credentials ({status}). Check or renew them.")
+    if not isinstance(reply, dict) or "error" not in reply:
+        fix = "It is busy or down." if status == 429 or status >= 500 else "Check `url`."
+        kind = TooMuch if status in (413, 504) else UserError
+        return kind(f"It answered {status}, with no reply of Prometheus' API. {fix}")
+    cause = str(reply["error"])
+    for secret in secrets:
+        cause = cause.replace(secret.removeprefix("Bearer "), "…")
+    is_size = status != 429 and any(sign in cause.lower() for sign in _TOO_MUCH)
+    return (TooMuch if is_size else UserError)(f"It answered {status}: {excerpt(cause, 200)}.")

@@ -1,0 +1,70 @@
+"""What kube-state-metrics and node_exporter say of the hosts."""
+
+import re
+from collections.abc import Iterator
+
+import polars as pl
+
+from gpuwaste.telemetry.hosts import LOAD, Haul, HostFacts
+from gpuwaste.telemetry.labels import first_of, tidy
+from gpuwaste.telemetry.sources.prometheus_api import PrometheusApi
+
+_LOADS = {
+    "cpu": '100 - 100 * avg by (instance) (rate(node_cpu_seconds_total{mode="idle"}[3m]))',
+    "memory": "100 - 100 * min by (instance) (min_over_time(node_memory_MemAvailable_bytes[2m])"
+    " / max_over_time(node_memory_MemTotal_bytes[2m]))",
+}
+_PURCHASES = {"spot": "spot", "reserved": "committed", "capacity_block": "committed"}
+
+Labels = dict[str, str]
+
+
+def add_nodes(api: PrometheusApi, haul: Haul, window: str) -> None:
+    def latest(metric: str) -> Iterator[tuple[Labels, float]]:
+        metrics, points = api.instant(f"last_over_time({metric}{window})", haul.end_ms)
+        for number, _, value in points.iter_rows():
+            labels = tidy(metrics[number].labels)
+            yield labels | {"node": labels.get("exported_node", labels.get("node", ""))}, value
+
+    nodes: dict[str, Labels] = {}
+    for labels, _ in (*latest("kube_node_info"), *latest("kube_node_labels")):
+        nodes.setdefault(labels["node"], {}).update(labels)
+    cordons = {
+        labels["node"]: value == 1 for labels, value in latest("kube_node_spec_unschedulable")
+    }
+    for name in {*nodes, *cordons} - {""}:
+        haul.hosts[name] = _facts(nodes.get(name, {}), cordons.get(name))
+    # node_exporter is known by its address, and the GPUs' host by its name.
+    names = {
+        labels["internal_ip"]: name for name, labels in nodes.items() if "internal_ip" in labels
+    }
+    for labels, _ in latest("node_uname_info"):
+        names.setdefault(_address(labels), labels["node"] or labels.get("nodename", ""))
+    for name, query in _LOADS.items():
+        metrics, points = api.by_minute(query, haul.start_ms, haul.end_ms)
+        addresses = [_address(tidy(metric.labels)) for metric in metrics]
+        hosts = pl.Series([names.get(own) or own for own in addresses], dtype=pl.String)
+        load = points.select(
+            "time", pl.col("value").alias(name), host=hosts.gather(points["metric"])
+        )
+        haul.loads.append(pl.concat([pl.DataFrame(schema=LOAD), load], how="diagonal"))
+
+
+def _address(labels: Labels) -> str:
+    return re.sub(r":\d+$", "", labels.get("instance", ""))
+
+
+def _facts(labels: Labels, cordoned: bool | None) -> HostFacts:
+    instance = re.search(r"/(i-[0-9a-f]+)$", labels.get("provider_id", ""))
+    capacity = labels.get("karpenter_sh_capacity_type") or labels.get(
+        "eks_amazonaws_com_capacitytype"
+    )
+    return HostFacts(
+        instance_id=instance[1] if instance else None,
+        instance_type=first_of(labels, "instance_type"),
+        node_pool=first_of(labels, "node_pool"),
+        region=labels.get("topology_kubernetes_io_region"),
+        zone=labels.get("topology_kubernetes_io_zone"),
+        purchase=_PURCHASES.get((capacity or "").lower()),
+        cordoned=cordoned,
+    )

@@ -1,0 +1,1 @@
+"""Keeps the rollups current: pulls from sources, and takes in what agents post."""

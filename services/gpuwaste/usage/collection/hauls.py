@@ -1,0 +1,32 @@
+"""Stores what a source or the agents brought, inside the caller's one transaction."""
+
+from dataclasses import replace
+from datetime import datetime
+
+import polars as pl
+from sqlalchemy import Connection
+
+from gpuwaste.clock import to_ms
+from gpuwaste.settings import Settings
+from gpuwaste.telemetry.hosts import Haul
+from gpuwaste.telemetry.samples import Tally, plausible
+from gpuwaste.telemetry.spool import Spool
+from gpuwaste.usage.host_load import record_load
+from gpuwaste.usage.hosts import record_hosts, record_software
+from gpuwaste.usage.intake.ingest import Receipt, ingest
+from gpuwaste.usage.market import record_prices
+
+
+def store_haul(db: Connection, settings: Settings, haul: Haul, now: datetime) -> Receipt:
+    """Hosts go first, since samples take their instance type and tags from them."""
+    record_hosts(db, haul.hosts, haul.end_ms)
+    record_software(db, haul.software, haul.end_ms)
+    record_prices(db, haul.prices)
+    if haul.loads:
+        record_load(db, pl.concat(haul.loads), now.date())
+    with Spool() as spool:
+        for samples in haul.samples:
+            series = [one if one.host else replace(one, host=one.uuid) for one in samples.series]
+            rows = plausible(samples.rows, to_ms(now), Tally())
+            spool.add(replace(samples, series=series, rows=rows))
+        return ingest(db, settings, spool, now, haul.lone_ms)
