@@ -1,8 +1,10 @@
 import os
+import shutil
 import socket
 
 import pytest
 
+from tests.support.nvml import FakeGpus, compile_nvml
 from tests.support.postgres import Postgres, find_binaries
 from tests.support.slack import FakeSlack
 from tests.support.user import User
@@ -28,6 +30,7 @@ def _isolated(tmp_path, monkeypatch):
         "AWS_SECRET_ACCESS_KEY": "testing",
         "AWS_EC2_METADATA_DISABLED": "true",
         "AWS_ENDPOINT_URL": "http://127.0.0.1:1",
+        "AWS_MAX_ATTEMPTS": "1",
         "AWS_CONFIG_FILE": os.devnull,
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "XDG_DATA_HOME": str(tmp_path / "data"),
@@ -69,3 +72,30 @@ def database_url(request, monkeypatch, _isolated):
         url = request.getfixturevalue("postgres").new_database()
         monkeypatch.setenv("GPUWASTE_DATABASE_URL", url)
     return os.environ["GPUWASTE_DATABASE_URL"]
+
+
+@pytest.fixture(scope="session")
+def needs_prometheus():
+    if not (shutil.which("prometheus") and shutil.which("promtool")):
+        missing("Prometheus (apt install prometheus)")
+
+
+@pytest.fixture(scope="session")
+def nvml_library(tmp_path_factory):
+    return compile_nvml(tmp_path_factory.mktemp("nvml")) or missing("A C compiler")
+
+
+@pytest.fixture
+def gpus(nvml_library, tmp_path):
+    return FakeGpus(nvml_library, tmp_path / "gpus.txt")
+
+
+@pytest.fixture
+def aws(monkeypatch, _isolated):
+    """moto answers inside this process. It has neither reservations nor the Price List API."""
+    from moto import mock_aws
+
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    monkeypatch.setenv("MOTO_EC2_LOAD_DEFAULT_AMIS", "false")
+    with mock_aws():
+        yield

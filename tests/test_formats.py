@@ -101,6 +101,7 @@ SHAPES = {
     "UTF-8 mark": (CLEAN.encode("utf-8-sig"),),
     "Windows-1252": (("Café GPUs\n" + CLEAN).encode("cp1252"),),
     "CR": (CLEAN.replace("\n", "\r"),),
+    "colours": (CLEAN.replace("40000 MiB", "\x1b[31m40000 MiB\x1b[0m"),),
     "capitals": (CLEAN.upper(),),
     "tabs": (CLEAN.replace(", ", "\t"),),
     "decimal commas": (CLEAN.replace(", ", ";").replace("0.00 W", "0,00 W").replace("5.00 W", "5,00 W").replace(".50 W", ",50 W").replace("1500", "1.500"),),
@@ -160,6 +161,11 @@ def test_a_number_that_cannot_be_read_is_counted(user):
     assert "1 impossible reading as missing: power 1" in user.imports(
         CLEAN.replace("69.50 W", "6 hp")
     )
+
+
+def test_a_column_that_may_matter_is_not_passed_over_in_silence(user):
+    assert "Not read: 'VRAM'" in user.imports(CLEAN.replace("memory.used [MiB]", "VRAM"))
+    assert "Not read" not in user.imports(CLEAN.replace("[MiB]", "[ Mi B ]"))
 
 
 def test_a_display_card_is_not_priced_as_the_compute_cards(user):

@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from gpuwaste_bot.bot import COMMANDS
+from gpuwaste_bot.setup.slack_checks import SCOPES
 from tests.support.block_kit import PLAIN_TYPES, buttons_in, charts_in, text_of
 from tests.support.logs import IDLE, smi_log
 from tests.support.net import fetch, free_port, wait_until
@@ -154,5 +155,6 @@ def test_serve_says_what_stops_it(slack, change, message):
 def test_the_manifest_has_the_commands_that_the_bot_answers():
     manifest = yaml.safe_load((Path(__file__).parents[1] / "manifests/slack-app.yaml").read_text())
     assert [one["command"] for one in manifest["features"]["slash_commands"]] == list(COMMANDS)
+    assert tuple(manifest["oauth_config"]["scopes"]["bot"]) == SCOPES
     assert manifest["settings"]["interactivity"]["is_enabled"]
     assert len(manifest["display_information"]["description"]) <= 140

@@ -3,15 +3,17 @@
 import subprocess
 import sys
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from pytest import approx
-from sqlalchemy import func, select, update
+from sqlalchemy import create_engine, func, select, update
 from sqlmodel import SQLModel
 
 from gpuwaste.store.database import Database
+from gpuwaste.store.migrate import migrate
 from gpuwaste.usage.tables import GPU_HOURS, SPANS
 from tests.support.logs import ACTIVE, IDLE, NOON, PARKED, STALLED, smi_log
 from tests.support.server import GPUWASTE
@@ -33,10 +35,18 @@ main()
 
 
 def test_the_migrations_build_the_tables_that_the_code_uses(database_url):
+    import_module("gpuwaste_bot.server")  # which uses every table
     with Database(database_url).read() as db:
         assert compare_metadata(MigrationContext.configure(db), SQLModel.metadata) == []
         if db.dialect.name == "sqlite":
             assert db.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
+
+
+def test_a_database_of_an_earlier_schema_is_migrated_on_start(user, database_url):
+    with create_engine(database_url).begin() as db:
+        migrate(db, "0001")
+    user.imports(smi_log([IDLE]))
+    assert user.minutes() == {"idle": 1}
 
 
 def test_a_database_from_a_newer_release_is_refused(user, database_url):

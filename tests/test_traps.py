@@ -66,6 +66,7 @@ def test_a_ratio_over_one_is_not_read_as_a_percentage_and_mixed_slices_are_doubt
 def test_missing_memory_is_not_an_empty_gpu(user):
     user.imports(mig(1, "7g.80gb", 0))
     assert user.report()["memory_mib"] == {"mean": None, "peak": None}
+    assert "Free then: none" in user.reads("now")
 
 
 def test_a_time_sliced_gpu_counts_once_and_its_tenants_split_it(user):

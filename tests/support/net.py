@@ -12,8 +12,10 @@ class _Server(ThreadingHTTPServer):
     request_queue_size = 256
 
 
-def serve_http(handler):
+def serve_http(handler, tls=None):
     server = _Server(("127.0.0.1", 0), handler)
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     return server
 

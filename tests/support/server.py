@@ -5,9 +5,18 @@ import subprocess
 import sys
 import tempfile
 
+from sqlalchemy import func, select
+
+from gpuwaste.store.database import Database, database_url
+from gpuwaste.usage.collection.tables import BATCHES
 from tests.support.net import fetch, free_port, wait_until
 
 GPUWASTE = [sys.executable, "-m", "gpuwaste_bot"]
+
+
+def batches_waiting():
+    with Database(database_url()).read() as db:
+        return db.scalar(select(func.count()).where(~BATCHES.c.is_set_aside))
 
 
 class Server:

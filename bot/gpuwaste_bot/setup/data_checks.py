@@ -6,6 +6,7 @@ from datetime import datetime
 
 import polars as pl
 
+from gpuwaste.errors import did_you_mean
 from gpuwaste.periods import parse_period
 from gpuwaste.settings.model import UNASSIGNED
 from gpuwaste.telemetry.hosts import Haul
@@ -70,6 +71,7 @@ def check_data(books: Books, now: datetime) -> Iterator[Check]:
         fix = f"Add to `prices`: {{gpu_model: {json.dumps(model)}, usd_per_gpu_hour: ...}}"
         unknown = "GPUs of unknown model have no price. Import with --replace and --gpu-model."
         yield Check("note", "Unpriced", f"{model} has no price. {fix}" if model else unknown)
+    yield from _unused_prices(books)
     yield from _unassigned(usage.where(pl.col("team") == UNASSIGNED))
 
 
@@ -81,6 +83,15 @@ def _thin_metrics(usage: Usage, hours: float) -> Iterator[Check]:
                 f"{percent(missing)} of that time has no {name} reading, which unlocks {unlocks}."
             )
             yield Check("note", "Telemetry", f"{lack} Record {field}, or run `gpuwaste agent`.")
+
+
+def _unused_prices(books: Books) -> Iterator[Check]:
+    """Any card can be given a price, so a slip in its name is no error in the settings."""
+    for key in ("gpu_model", "instance_type"):
+        stored = {getattr(labels, key) for labels in books.labels.values()} - {None}
+        for name in {getattr(price, key) for price in books.settings.prices} - {None, *stored}:
+            hint = did_you_mean(name, stored, "Check its name.")
+            yield Check("note", "Prices", f"The price for {name} fits no stored GPU. {hint}")
 
 
 def _unassigned(usage: Usage) -> Iterator[Check]:

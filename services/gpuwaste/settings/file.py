@@ -123,6 +123,8 @@ def _explain(problem: ErrorDetails, root: yaml.Node | None, name: str) -> str:
         cause = f"there is no such setting here. {hint}"
     elif problem["type"].startswith("union_tag"):
         cause = "`type` must be prometheus or aws."
+    elif problem["type"].startswith("date_"):
+        cause = "this is not a date. Write it as 2026-04-01."
     elif problem["type"] == "missing":
         cause = f"`{problem['loc'][-1]}` is missing. Add it."
     elif problem["type"] in ("model_type", "dict_type", "model_attributes_type"):

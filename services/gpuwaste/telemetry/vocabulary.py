@@ -65,7 +65,8 @@ class Meaning:
 
 def plain(name: str) -> str:
     """`Power.Draw [W]` as `power_draw_w`."""
-    spaced = name.lower().replace("%", " pct ")
+    spaced = re.sub(r"\[.*?\]", lambda unit: unit[0].replace(" ", ""), name.lower())
+    spaced = spaced.replace("%", " pct ")
     return re.sub(r"[^a-z0-9]+", "_", spaced).strip("_")
 
 

@@ -48,7 +48,8 @@ class Reading:
     @property
     def is_free(self) -> bool:
         is_held = self.workload or self.labels.user or self.is_standby
-        return self.state == State.IDLE and not is_held and not self.trouble
+        is_empty = self.state == State.IDLE and self.memory_mib is not None  # unread is not empty
+        return is_empty and not is_held and not self.trouble
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from itertools import chain
@@ -25,6 +26,7 @@ _MARKS = (
 )
 _PACKED = {b"PK\x03\x04": "a zip or Excel", b"BZh9": "a bzip2", b"\xfd7zXZ": "an xz",
            b"\x28\xb5\x2f\xfd": "a zstd", b"PAR1": "a Parquet"}  # fmt: skip
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")  # left by a copy from a terminal
 _CONTROLS = bytes(set(range(32)) - set(b"\0\t\n\r\x1b"))
 
 
@@ -58,6 +60,8 @@ def utf8_pieces(stream: IO[bytes], tally: Tally, advance: Callable[[int], None])
         piece, after_cr = piece.removeprefix(b"\n") if after_cr else piece, piece.endswith(b"\r")
         if b"\r" in piece:
             piece = piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if b"\x1b" in piece:
+            piece = _COLOUR.sub(b"", piece)
         # Joined files have marks in the middle, and a crash leaves runs of zeros.
         if not piece.isascii():
             piece = piece.replace(codecs.BOM_UTF8, b"")

@@ -14,6 +14,7 @@ _TIME_NAMES = (
     r"(\w+_)?(time|timestamp)(_(s|sec|seconds|ms|utc|iso|unix|epoch|local))?",
     r"date|elapsed(_.*)?|t(_s|_ms)?|seconds",
 )
+_SOUNDS_LIKE = {"utilization": "util|usage|load", "memory_used": "mem|vram", "power": "pow|watt"}
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,14 @@ class Header:
         if metric is None and "__name__" in self.names:
             metric = self.names.index("__name__")
         return None if metric is None or value is None else (metric, value)
+
+    @property
+    def near_misses(self) -> list[str]:
+        """Columns that seem to hold a reading that states need, and that no known column has."""
+        known = {meaning.reading for meaning in self.readings.values()}
+        wanted = [words for reading, words in _SOUNDS_LIKE.items() if reading not in known]
+        unknown = (name for name in self.names if not meaning_of(name[:200]))
+        return [name for name in unknown if any(re.search(w, plain(name)) for w in wanted)]
 
     @property
     def gpu_columns(self) -> list[int]:

@@ -60,6 +60,11 @@ class RowReader:
     def _wide_form(self, rows: pl.DataFrame, labels: dict[str, str]) -> Samples:
         rows, spellings = self._numbered(rows, labels)
         self._log.tally.rows += rows.height
+        if missed := ", ".join(map(excerpt, self._header.near_misses[:3])):
+            self._log.tally.note(
+                f"Not read: {missed}. If that is utilization, memory used or power, name it "
+                "util_gpu_pct, memory_used_mib or power_w, and import with --replace."
+            )
         series = [series_of(tidy(spelling)) for spelling in spellings]
         readings: dict[str, pl.Series] = {}
         meanings = self._header.readings

@@ -37,12 +37,14 @@ class Aws:
         haul = Haul(now_ms, now_ms, lone_ms=min(self.every_ms, HOUR))
         with explained():
             haul.hosts = inventory.instances(self.session)
-        for part in (self._add_reservations, self._add_prices):
+        parts = {"Reservations": self._add_reservations, "Current prices": self._add_prices}
+        for name, part in parts.items():
             try:
                 with explained():
                     part(haul)
-            except UserError as error:  # the inventory is of use without them
-                haul.warnings.append(str(error))
+            except Exception as error:  # the inventory is of use without either
+                cause = error if isinstance(error, UserError) else f"({type(error).__name__})"
+                haul.warnings.append(f"{name} could not be read. {cause}")
         return haul
 
     def fetch(self, start_ms: int, end_ms: int) -> Haul:

@@ -49,8 +49,9 @@ class CloudWatch:
         """A query needs the exact set of dimensions, which only a listing tells."""
         wanted = {"Namespace": namespace, "MetricName": name, **self._only_active}
         metrics = self._session.pages("cloudwatch", "list_metrics", "Metrics", **wanted)
-        sets = {tuple(sorted((d["Name"], d["Value"]) for d in m["Dimensions"])) for m in metrics}
-        return [Listed(namespace, name, dict(dimensions)) for dimensions in sorted(sets)]
+        sets = ({d["Name"]: d["Value"] for d in metric["Dimensions"]} for metric in metrics)
+        distinct = {tuple(sorted(dimensions.items())): dimensions for dimensions in sets}
+        return [Listed(namespace, name, distinct[key]) for key in sorted(distinct)]
 
     def plan(self, metric: Listed, statistic: str = "Average") -> int:
         """Returns the `metric` number that its points will have."""

@@ -17,7 +17,7 @@ from requests import PreparedRequest
 from gpuwaste.errors import UserError
 from gpuwaste.settings.sources import Secret
 
-ATTEMPTS = 6
+ATTEMPTS = 4
 
 
 class Session:

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: demo install test lint bench wheel-check lock
+
+demo: $(READY)
+	@$(BIN)/gpuwaste demo
+
+install: $(READY)
+
+test: $(READY)
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks $(ONLY)
+
+# Installs the built wheel alone, and runs it away from the source, to catch a missing data file.
+wheel-check: $(READY)
+	set -e; folder=$$(mktemp -d); trap 'rm -rf "$$folder"' EXIT; \
+	$(BIN)/python -m build --wheel --outdir "$$folder" .; \
+	$(BIN)/python -m venv "$$folder/venv"; \
+	"$$folder/venv/bin/pip" install -q -c constraints.txt "$$folder"/*.whl; \
+	cd "$$folder"; venv/bin/gpuwaste demo > demo.txt; grep "wasted of" demo.txt; \
+	venv/bin/python -c "import gpuwaste_bot.server, gpuwaste_bot.cli.sampling, gpuwaste.telemetry.sources.aws"
+
+lock: $(READY)
+	$(BIN)/pip install -q uv
+	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate -o constraints.txt
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("gpuwaste needs Python 3.11 or later. Try: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
+	touch $@

@@ -1,0 +1,251 @@
+"""Collection from a real Prometheus."""
+
+import base64
+import json
+import ssl
+import time
+from datetime import timedelta
+
+import pytest
+import trustme
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
+from pytest import approx
+
+from gpuwaste.clock import utc_now
+from gpuwaste.settings import load_settings
+from gpuwaste.store.database import Database, database_url
+from gpuwaste.telemetry.sources import prometheus as source
+from gpuwaste.telemetry.sources import prometheus_api
+from gpuwaste.usage.collection.collector import Collector
+from tests.support.logs import ACTIVE, H100, IDLE, PARKED, STALLED
+from tests.support.net import wait_until
+from tests.support.prometheus import Prometheus, Proxy
+from tests.support.routes import as_dcgm, hours_ago, steady
+from tests.support.server import Server
+
+START = hours_ago(30)
+EXPORTER = {"namespace": "gpu-operator", "pod": "nvidia-dcgm-exporter-x7k2p", "cluster": "prod"}
+TEAMS = "teams: {vision: {match: {namespaces: vision-*}}, speech: {match: {namespaces: speech}}}\n"
+RIGHT = {
+    "vision": {"active": 90, "stalled": 30, "parked": 60},
+    "speech": {"active": 20},
+    "unallocated": {"idle": 220},
+    "unassigned": {"parked": 120},
+}
+EMPTY = json.dumps({"status": "success", "data": {"resultType": "vector", "result": []}})
+
+
+def held(namespace, pod):
+    return EXPORTER | {"exported_namespace": namespace, "exported_pod": pod}
+
+
+def cluster():
+    """Two hours of five GPUs. The one that alternates would read as 50% active on average."""
+    train = steady([ACTIVE, PARKED] * 120, START, 0, step_s=30)
+    yield from as_dcgm(train[:120], **held("vision-a", "web-7d9f8b6c5d-x2k4q"))
+    yield from as_dcgm(train[120:], **held("vision-a", "web-7d9f8b6c5d-b9z7w"))
+    yield from as_dcgm(steady([ACTIVE] * 30 + [STALLED] * 30, START, 1), **held("vision-b", "db-0"))
+    yield from as_dcgm(steady([ACTIVE] * 20 + [IDLE] * 100, START, 2), **held("speech", "a.b+(c"))
+    yield from as_dcgm(steady([IDLE] * 120, START, 0), "node-2", **EXPORTER)
+    yield from as_dcgm(steady([PARKED] * 120, START, 0), "hpc-1", hpc_job=4711, cluster="slurm")
+    for minute in range(120):
+        at, exporter = START + minute * 60, {"instance": "10.0.0.1:9100"}
+        ended = {"namespace": "speech", "pod": "a.b+(c", "phase": "Succeeded"}
+        yield "kube_pod_status_phase", ended, at, int(minute >= 20)
+        labels = {"label_node_kubernetes_io_instance_type": "p5.48xlarge"}
+        yield "kube_node_labels", {"node": "node-1", **labels}, at, 1
+        yield "kube_node_info", {"node": "node-1", "internal_ip": "10.0.0.1"}, at, 1
+        yield "kube_node_spec_unschedulable", {"node": "node-2"}, at, 1
+        yield "node_cpu_seconds_total", {**exporter, "cpu": 0, "mode": "idle"}, at, minute * 15
+        yield "node_memory_MemAvailable_bytes", exporter, at, 40
+        yield "node_memory_MemTotal_bytes", exporter, at, 100
+
+
+@pytest.fixture(scope="module")
+def prometheus(needs_prometheus, tmp_path_factory):
+    with Prometheus(tmp_path_factory.mktemp("prometheus"), cluster()) as server:
+        yield server
+
+
+@pytest.fixture
+def proxy(prometheus, user, monkeypatch):
+    monkeypatch.setattr(prometheus_api, "RETRIES", 1)
+    own = Proxy(prometheus.url)
+    user.sets(settings(own))
+    yield own
+    own.server.shutdown()
+
+
+def settings(server, options=""):
+    return f'{TEAMS}sources: [{{type: prometheus, url: "{server.url}", {options}}}]'
+
+
+def test_each_namespace_gets_its_hours_and_a_second_run_changes_nothing(
+    user, prometheus, database_url
+):
+    user.sets(settings(prometheus))
+    assert "stored 9 GPU-hours" in user.succeeds("collect", "--since", "3d")
+    before = user.report()
+    assert user.minutes_by("team") == RIGHT
+    assert set(user.minutes_by("workload")) == {
+        "vision-a/web",
+        "vision-b/db",
+        "speech/a.b+(c",
+        "job 4711",
+        None,
+    }
+    assert "stored 0 GPU-hours" in user.succeeds("collect", "--since", "3d")
+    assert "stored 0 GPU-hours" in user.succeeds("collect")
+    assert user.report() | {"coverage": 0} == before | {"coverage": 0}
+
+
+def test_nodes_give_the_price_the_load_and_what_is_cordoned(user, prometheus):
+    user.sets(settings(prometheus))
+    user.succeeds("collect")
+    why, now = user.reads("why node-1"), user.reads("now")
+    assert "p5.48xlarge at $55.04" in why
+    assert "Host memory peak 60%" in why
+    assert "Host CPU 7" in why
+    assert "cordoned" in now
+    assert "Free then: node-1 (H100 SXM) GPU 2\n" in now
+    assert "This is stale" in user.reads("vision")
+
+
+def test_a_selector_narrows_and_clusters_can_be_matched(user, prometheus):
+    own = settings(prometheus, """selector: 'cluster="slurm"'""")
+    user.sets(own.replace("namespaces: speech", "clusters: slurm"))
+    user.succeeds("collect")
+    assert user.minutes_by("team") == {"speech": {"parked": 120}}
+
+
+def test_other_exporters_and_renamed_metrics_are_read(user, needs_prometheus, tmp_path):
+    def points():
+        for at in range(START, START + 600, 60):
+            yield "nvidia_smi_gpu_info", {"uuid": "ab", "name": H100, "instance": "box:9835"}, at, 1
+            yield "nvidia_smi_utilization_gpu_ratio", {"uuid": "ab", "instance": "box:9835"}, at, 1
+            yield "nvidia_smi_power_draw_watts", {"uuid": "ab", "instance": "box:9835"}, at, 125
+            yield "my_busy", {"UUID": "GPU-cd"}, at, 0
+
+    with Prometheus(tmp_path / "p", points()) as server:
+        user.sets(settings(server, "metric_names: {my_busy: DCGM_FI_DEV_GPU_UTIL}"))
+        user.succeeds("collect")
+    assert user.minutes_by("host") == {"box": {"stalled": 10}, "GPU-cd": {"idle": 10}}
+
+
+def test_chunks_keep_to_the_servers_limit_and_to_our_own(
+    user, needs_prometheus, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(source, "SAMPLES_IN_A_QUERY", 400)
+    with Prometheus(tmp_path / "p", cluster(), "--query.max-samples=300") as server:
+        user.sets(settings(server))
+        user.succeeds("collect", "--since", "32h")
+    assert user.minutes_by("team") == RIGHT
+
+
+@pytest.mark.parametrize(
+    ("reply", "said"),
+    [
+        ((500, "oops"), "It answered 500"),
+        ((429, "slow down"), "It answered 429"),
+        ((401, "expired"), "refused the credentials"),
+        ((200, "<html>a login page"), "Check `url`"),
+        ((200, EMPTY[:-1] + ', "warnings": ["a store is away"]}'), "partial"),
+    ],
+)
+def test_a_fault_leaves_a_gap_that_is_filled_later(user, proxy, reply, said):
+    proxy.fault = lambda body: b"POWER_USAGE" in body and b"count_over" not in body and reply
+    outcome = user.run("collect", "--since", "3d")
+    assert said in outcome.out + outcome.err
+    assert user.report()["usd"]["spent"] is None
+    proxy.fault = lambda body: None
+    user.succeeds("collect")
+    assert user.minutes_by("team") == RIGHT
+
+
+def test_a_timeout_and_an_empty_reply_are_asked_for_again(user, proxy):
+    user.sets(settings(proxy, "timeout: 50ms"))
+    proxy.fault = lambda body: time.sleep(0.3) or (200, EMPTY)
+    assert "no answer" in user.fails("collect", "--since", "3d")
+    user.sets(settings(proxy))
+    proxy.fault = lambda body: (200, EMPTY)
+    assert "no GPU samples" in user.succeeds("collect")
+    proxy.fault = lambda body: None
+    user.succeeds("collect")
+    assert user.minutes_by("team") == RIGHT
+
+
+def test_on_a_schedule_an_empty_time_waits_its_turn_and_the_cursor_moves_on(user, proxy):
+    now = [utc_now()]
+    collector = Collector(Database(database_url()), load_settings(), lambda: now[0])
+
+    def after(minutes):
+        now[0] += timedelta(minutes=minutes)
+        return [outcome.stored_hours for outcome in collector.collect_due(lambda: False)]
+
+    proxy.fault = lambda body: (200, EMPTY)
+    assert after(0) == [0]
+    proxy.fault = lambda body: None
+    assert [after(0.5), after(1), after(5), after(30)] == [[], [0], [approx(9)], [0]]
+
+
+def test_serve_collects_and_a_failing_source_stops_no_other_and_catches_up(
+    user, prometheus, proxy, slack
+):
+    proxy.fault = lambda body: (403, "no")
+    user.sets(f"""{TEAMS}sources:
+  - {{type: prometheus, url: "{proxy.url}", selector: 'cluster="prod"', every: 1s}}
+  - {{type: prometheus, url: "{prometheus.url}", selector: 'cluster="slurm"'}}
+""")
+    with Server(slack) as server:
+        wait_until(lambda: user.minutes() == {"parked": 120}, "the source that works")
+        assert "Collection from 1 source is failing" in user.reads("all")
+        proxy.fault = lambda body: None
+        wait_until(lambda: user.minutes_by("team") == RIGHT, "the other to catch up")
+        wait_until(lambda: "is failing" not in user.reads("all"), "the warning to go")
+        assert server.log.count("refused the credentials") == 1
+
+
+def test_bearer_basic_and_extra_headers_come_from_outside_and_are_never_shown(
+    user, proxy, monkeypatch
+):
+    monkeypatch.setenv("PROM_TOKEN", "hunter2")
+    user.saves("hunter2\n", "password")
+    user.sets(settings(proxy, "bearer_token: {env: PROM_TOKEN}, headers: {X-Scope-OrgID: ml}"))
+    proxy.fault = lambda body: (400, '{"status": "error", "error": "bad token hunter2"}')
+    assert "bad token …" in user.fails("collect")
+    user.sets(settings(proxy, "username: bot, password: {file: password}"))
+    assert "hunter2" not in user.fails("collect")
+    first, second = (request[2] for request in proxy.requests)
+    assert (first["Authorization"], first["X-Scope-OrgID"]) == ("Bearer hunter2", "ml")
+    assert second["Authorization"] == "Basic " + base64.b64encode(b"bot:hunter2").decode()
+    for written in ("bearer_token: hunter2", 'url: "http://bot:hunter2@127.0.0.1:1"'):
+        user.sets(f"sources: [{{type: prometheus, {written}}}]")
+        assert "hunter2" not in user.fails("collect")
+
+
+def test_sigv4_signs_the_request_that_is_sent(user, proxy):
+    user.sets(settings(proxy, "sigv4: {region: eu-west-1}"))
+    user.succeeds("collect", "--since", "2d")
+    assert {request[0] for request in proxy.requests} == {"GET", "POST"}
+    for method, path, headers, body in proxy.requests:
+        stamp = headers["X-Amz-Date"]
+        request = AWSRequest(method, proxy.url + path, {"X-Amz-Date": stamp}, body)
+        request.context["timestamp"] = stamp
+        auth = SigV4Auth(Credentials("testing", "testing"), "aps", "eu-west-1")
+        signature = auth.signature(
+            auth.string_to_sign(request, auth.canonical_request(request)), request
+        )
+        assert headers["Authorization"].endswith(f"Signature={signature}")
+
+
+def test_a_private_certificate_needs_its_ca_file(user, prometheus):
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path("ca.pem")
+    proxy = Proxy(prometheus.url, tls)
+    user.sets(settings(proxy))
+    assert "Set `ca_file`" in user.fails("collect")
+    user.sets(settings(proxy, "ca_file: ca.pem"))
+    assert "stored 9 GPU-hours" in user.succeeds("collect")
