@@ -1,13 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
-READY := .venv/.installed
+INSTALLED := .venv/.installed
+READY := .venv/.dev-installed
 
 .PHONY: demo install test lint bench wheel-check lock
 
-demo: $(READY)
+demo: $(INSTALLED)
 	@$(BIN)/gpuwaste demo
 
-install: $(READY)
+install: $(INSTALLED)
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto --maxprocesses 4
@@ -35,8 +36,12 @@ lock: $(READY)
 	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate -o constraints.txt
 
-$(READY): pyproject.toml constraints.txt
+$(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("gpuwaste needs Python 3.11 or later. Try: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt -e .
+	touch $@
+
+$(READY): $(INSTALLED)
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
 	touch $@

@@ -64,6 +64,11 @@ def test_the_answer_has_the_figures_the_change_the_places_and_its_basis(user):
     assert "EC2 equivalent prices (on demand, July 2026)" in answer
 
 
+def test_a_few_minutes_of_the_period_before_make_no_trend(user):
+    user.imports(smi_log([ACTIVE] * 3 + [IDLE] * 600, start=APRIL - timedelta(minutes=3)))
+    assert "(100%)\n" in user.reads("2026-04-01")
+
+
 def test_24h_is_the_last_24_hours_and_not_two_days(user):
     start = datetime.now(UTC) - timedelta(hours=30)
     user.imports(smi_log([ACTIVE] * 36 + [IDLE] * 144, start=start, step_s=600), "--team", "a")
@@ -104,6 +109,7 @@ def test_all_ranks_the_teams_and_a_channel_has_its_own(user):
         ("unallocated", "no telemetry yet"),
         ("“TEAM–X”\xa02026-04", "$0.11 wasted"),
         ("2026-04-22 team-x", "$0.11 wasted"),
+        ("why team-x 2026-04", "$0.11 wasted"),
         ("why", "Name a host"),
         ("why dgx.exampel 2026-04", "Did you mean dgx.example?"),
         ("why <http://dgx.example|dgx.example> 2026-04", "$0.11 wasted"),

@@ -78,6 +78,13 @@ def test_a_bad_file_among_good_ones_stops_no_other_and_leaves_nothing(user):
     assert user.minutes_by("host") == {"a": {"idle": 3}, "log": {"idle": 3}}
 
 
+def test_replace_forgets_nothing_while_one_of_its_files_is_bad(user):
+    user.imports(smi_log([IDLE] * 60), "--host", "a")
+    said = user.fails("import", user.saves(GOOD), "gone.csv", "--host", "a", "--replace")
+    assert "nothing is replaced" in said
+    assert user.minutes() == {"idle": 60}
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 import re
 import subprocess
 from datetime import timedelta
@@ -74,6 +75,7 @@ SHAPES = {
     "bus ID": (each("{t}, 0:0{g}:0.0, {u}, {m}, {p}\n", head="timestamp, pci.bus_id, " + SMI_NAMES),),
     "no header": (CLEAN.partition("\n")[2], "--columns", "timestamp,index,name,utilization.gpu,memory.used,power.draw"),
     "no times": (each("{g}, {u}, {m}, {p}\n", head="index, " + SMI_NAMES), *UNTIMED),
+    "no times, with --tz": (each("{g}, {u}, {m}, {p}\n", head="index, " + SMI_NAMES), "--start", "2026-04-22T14:00", "--interval", "1m", "--tz", "Europe/Berlin"),
     "only repeated headers": (each("{u}, {m}, {p}\n", SMI_NAMES), *UNTIMED),
     "cron": (each("{u} %, {m} MiB, {p} W\n", "{t:%a %b %d %H:%M:%S UTC %Y}\n" + SMI_NAMES),),
     "cron with processes": (each("{g}, {u}, {m}, {p}\n", "pid, gpu, name, used_memory\n7, 0, python, 9\n=== {t:%F %T} ===\nindex, " + SMI_NAMES),),
@@ -94,6 +96,7 @@ SHAPES = {
     "scrapes joined": (each("".join(f'{f}{{{{gpu="{{g}}"}}}} {{{v}}}\n' for f, v in zip(FIELDS, "ump", strict=True))), *UNTIMED),
     "nvidia_gpu_exporter": (each('nvidia_smi_utilization_gpu_ratio{{uuid="{g}a"}} {ratio}\nnvidia_smi_memory_used_bytes{{uuid="{g}a"}} {bytes}\nnvidia_smi_power_draw_watts{{uuid="{g}a"}} {p}\n', "{t:%F %T}\n"),),
     "range query": (range_reply([0, 1, 2]),),
+    "reply in a code fence": (f"```json\n{range_reply([0, 1, 2])}\n```\n",),
     "replies joined": ("\n".join(range_reply([place]) for place in (2, 0, 1)),),
     "gzip": (gzip.compress(CLEAN.encode()),),
     "PowerShell": (CLEAN.replace("\n", "\r\n").encode("utf-16"),),
@@ -129,6 +132,31 @@ def test_every_shape_gives_the_clean_result(user, shape):
     user.imports(*SHAPES[shape], "--gpu-model", "H100 SXM", name="telemetry")
     first_minutes = user.minutes("--since", "2026-04-22T12:00", "--until", "2026-04-22T12:05")
     assert (user.report()["gpus"], user.minutes(), first_minutes) == (2, RIGHT, RIGHT)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_damaged_file_of_any_shape_is_read_or_refused_without_a_crash(user, seed):
+    chance = random.Random(seed)
+    junk = [
+        b"",
+        b",",
+        b'"',
+        b"\n",
+        b"-1",
+        b"1e999",
+        b"9" * 25,
+        b"nan",
+        b"{",
+        b"\xff",
+        b"gpu",
+        b"time",
+    ]
+    for content, *flags in SHAPES.values():
+        damaged = bytearray(content if isinstance(content, bytes) else content.encode())
+        at = chance.randrange(len(damaged))
+        damaged[at : at + chance.choice([0, 1, 9, 999])] = chance.choice(junk)
+        outcome = user.run("import", user.saves(bytes(damaged)), "--tz", "Europe/Berlin", *flags)
+        assert "stored" in outcome.out or "was not imported" in outcome.err
 
 
 def test_fields_in_separate_files_are_one_sample(user):

@@ -151,6 +151,7 @@ def test_chunks_keep_to_the_servers_limit_and_to_our_own(
         ((429, "slow down"), "It answered 429"),
         ((401, "expired"), "refused the credentials"),
         ((200, "<html>a login page"), "Check `url`"),
+        ((200, EMPTY), "partial"),
         ((200, EMPTY[:-1] + ', "warnings": ["a store is away"]}'), "partial"),
     ],
 )

@@ -74,6 +74,9 @@ def run(
         for result in results:
             if result.error:
                 warn(f"gpuwaste: {result.path} was not imported. {result.error}")
+        if replace and spool.rows and any(result.error for result in results):
+            replace = False  # a day could lose what only the bad file would have put back
+            warn("gpuwaste: nothing is replaced while a file is bad. Mend it or leave it out.")
         if spool.rows:
             with progress("Counting") as done, database.write() as db:
                 lone_ms = hinted.interval_ms

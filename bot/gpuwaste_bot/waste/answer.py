@@ -13,6 +13,7 @@ from gpuwaste_bot.waste.buttons import SHARE, WHY, Question
 from gpuwaste_bot.words import dotted, percent
 
 RANKED_TEAMS = 15
+LEAST_TO_COMPARE = 0.02  # of this period's hours: a few minutes of the one before make no trend
 _DOING = {
     "parked": "parked, holding memory but doing no work",
     "idle": "idle",
@@ -70,7 +71,8 @@ def _change(report: Report) -> str:
     if now is None:
         return ""
     change = f" ({percent(now)})"
-    if before is None or report.before.is_in_dollars != report.figures.is_in_dollars:
+    is_thin = report.before.hours.total < report.figures.hours.total * LEAST_TO_COMPARE
+    if before is None or is_thin or report.before.is_in_dollars != report.figures.is_in_dollars:
         return change
     then = report.period.before().name
     if percent(now) == percent(before):

@@ -28,7 +28,8 @@ class BlindSpot:
 def blind_spots(books: Books, team: str | None, now: datetime) -> list[BlindSpot]:
     """The dearest first."""
     now_ms, running = to_ms(now), books.gpu_instances
-    if not running:
+    # With no inventory to renew it, what ran when it was last read says nothing of now.
+    if not running or not any(source.type == "aws" for source in books.settings.sources):
         return []
     table = DAY_TOTALS.c
     recent = table.day >= (now - timedelta(days=2)).date(), table.last_ms >= now_ms - SILENT_MS

@@ -90,6 +90,8 @@ def find_subject(books: Books, name: str) -> Subject:
     found = found or [Subject(h, host=h) for h in sorted(hosts) if h.casefold() == wanted]
     short = (w for w in sorted(workloads) if w.partition("/")[2].casefold() == wanted)
     found = found or [Subject(w, workload=w) for w in short] or _boards(books, name)
+    if not found and (team := books.find_team(name)):
+        return Subject(team, team)
     if len(found) == 1:
         return found[0]
     if found:
@@ -128,6 +130,8 @@ def _usage(books: Books, subject: Subject, period: Period) -> Usage:
         return usage
     if subject.gpu_id:
         hint = f"A single GPU's minutes are kept for {stored.DETAIL_DAYS} days: try its host."
+    elif not only:
+        hint = "/gpu-waste with its name says when its data is from."
     else:
         day = DAY_TOTALS.c.day
         first, last = books.db.execute(select(func.min(day), func.max(day)).where(*only)).one()

@@ -15,10 +15,13 @@ from gpuwaste.telemetry.text.log import Log
 FORMAT = "Prometheus JSON"
 MAX_BYTES = 128 << 20  # JSON is parsed whole
 MAX_CONTAINERS = 8_000_000
+_DOCUMENT = re.compile(
+    r"[{\[]"
+)  # whatever stands between documents, such as a date, is passed over
 
 
 def recognises(log: Log) -> bool:
-    return bool(re.match(r'\s*(\[\s*)*(\{\s*"|\[\[)', log.head))
+    return bool(re.match(r'\s*(\[\s*)*(\{\s*"|\[\[)', log.head)) or '"resultType"' in log.head
 
 
 def read(log: Log) -> Iterator[Samples]:
@@ -78,7 +81,7 @@ def _replies(log: Log) -> Iterator[Any]:
                 "Query shorter ranges, or set Prometheus as a source and run `gpuwaste collect`."
             )
     text, place = content.decode(errors="replace"), 0
-    while found := re.compile(r"\S").search(text, place):
+    while found := _DOCUMENT.search(text, place):
         try:
             reply, place = json.JSONDecoder().raw_decode(text, found.start())
         except RecursionError:

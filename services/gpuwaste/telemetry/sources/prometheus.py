@@ -4,7 +4,7 @@ GPU series are read raw, with a range selector in an instant query. A range quer
 a stale sample for five minutes, and a mean would blend waste into work.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -27,6 +27,7 @@ from gpuwaste.telemetry.vocabulary import meaning_of
 SAMPLES_IN_A_QUERY = 150_000
 OVERLAP_MS = 3 * MINUTE  # shows each GPU's step, and takes in samples that came late
 PODS_IN_A_QUERY = 300
+_JUDGED_ON = ("utilization", "engine", "power", "memory_used")
 
 
 class Prometheus:
@@ -59,16 +60,22 @@ class Prometheus:
     def _fetch(self, start_ms: int, end_ms: int) -> Haul:
         self._api.warned = False
         names = self._names(start_ms - OVERLAP_MS, end_ms)
-        count = self._count(names, start_ms, end_ms)
-        if count > SAMPLES_IN_A_QUERY:
-            length = max(int((end_ms - start_ms) * SAMPLES_IN_A_QUERY / count), MINUTE)
+        counts = self._counts(names, start_ms, end_ms)
+        if (most := max(counts.values(), default=0)) > SAMPLES_IN_A_QUERY:
+            length = max(int((end_ms - start_ms) * SAMPLES_IN_A_QUERY / most), MINUTE)
             start_ms = max(start_ms, end_ms - length)
-        haul = Haul(start_ms, end_ms)
-        if count:
-            haul.samples = list(self._samples(names, _range(start_ms, end_ms), end_ms))
-            haul.samples += self._phases(haul.samples, _range(start_ms, end_ms), end_ms)
-            prometheus_nodes.add_nodes(self._api, haul, _range(start_ms, end_ms))
-        haul.is_partial = self._api.warned
+            counts = self._counts(names, start_ms, end_ms)
+        haul, window = Haul(start_ms, end_ms), _range(start_ms, end_ms)
+        if any(counts.values()):
+            reader = MetricReader()
+            for name, own in names.items():
+                metrics, points = self._api.instant(self._one(name) + window, end_ms)
+                haul.is_partial |= points.is_empty() and counts.get(name, 0) > 0
+                found = reader.samples([Metric(own, metric.labels) for metric in metrics], points)
+                haul.samples += map(self._in_cluster, found)
+            haul.samples += self._phases(haul.samples, window, end_ms)
+            prometheus_nodes.add_nodes(self._api, haul, window)
+        haul.is_partial |= self._api.warned
         return haul
 
     def _names(self, start_ms: int, end_ms: int) -> dict[str, str]:
@@ -79,26 +86,18 @@ class Prometheus:
         listed.sort(key=lambda name: name not in (GPU_INFO, GPU_INDEX))
         return {name: own for name in listed if is_useful(own := renamed.get(name, name))}
 
-    def _count(self, names: dict[str, str], start_ms: int, end_ms: int) -> float:
-        """How many samples a metric has in the time: the most among those that every GPU gives."""
-        usual = [
-            name
-            for name, own in names.items()
-            if (meaning := meaning_of(own))
-            and meaning.reading in ("utilization", "engine", "power")
-        ]
-        selectors = (self._one(name) + _range(start_ms, end_ms) for name in usual)
-        counts = (self._api.instant(f"sum(count_over_time({s}))", end_ms)[1] for s in selectors)
-        return max((float(points["value"].sum()) for points in counts), default=0)
-
-    def _samples(self, names: dict[str, str], window: str, end_ms: int) -> Iterator[Samples]:
-        reader = MetricReader()
+    def _counts(self, names: dict[str, str], start_ms: int, end_ms: int) -> dict[str, float]:
+        """How many samples the time holds, of the metrics that states are judged on."""
+        counts = {}
         for name, own in names.items():
-            metrics, points = self._api.instant(self._one(name) + window, end_ms)
-            for samples in reader.samples([Metric(own, m.labels) for m in metrics], points):
-                cluster = self._settings.cluster
-                samples.series = [replace(s, cluster=s.cluster or cluster) for s in samples.series]
-                yield samples
+            if (meaning := meaning_of(own)) and meaning.reading in _JUDGED_ON:
+                query = f"sum(count_over_time({self._one(name)}{_range(start_ms, end_ms)}))"
+                counts[name] = float(self._api.instant(query, end_ms)[1]["value"].sum())
+        return counts
+
+    def _in_cluster(self, samples: Samples) -> Samples:
+        named = [replace(s, cluster=s.cluster or self._settings.cluster) for s in samples.series]
+        return replace(samples, series=named)
 
     def _phases(self, gpus: Sequence[Samples], window: str, end_ms: int) -> list[Samples]:
         pods = sorted({series.pod for samples in gpus for series in samples.series if series.pod})

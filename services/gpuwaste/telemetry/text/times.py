@@ -105,7 +105,7 @@ class TimeReader:
     def _from_local(self, local: pl.Series) -> pl.Series:
         before = self._latest_local
         self._latest_local = max(before, pl.select(pl.lit(local).max()).item() or 0)
-        if not self._hints.zone or self._hints.zone.key == "UTC":
+        if not local.count() or not self._hints.zone or self._hints.zone.key == "UTC":
             return local
         # When clocks go back, an hour repeats. The log's order tells the second from the first.
         at = pl.col("local")
