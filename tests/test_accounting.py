@@ -100,12 +100,14 @@ def test_time_is_split_at_midnight_in_the_settings_zone(user):
     }
 
 
-def test_the_hour_that_repeats_when_clocks_go_back_counts_twice(user):
+@pytest.mark.parametrize("order", ["by time", "by GPU", "newest first"])
+def test_the_hour_that_repeats_when_clocks_go_back_counts_twice(user, order):
     times = ["00:30", "01:00", "01:30", "01:00", "01:30", "02:00"]
-    rows = "".join(f"2025/11/02 {time}:00.000, 0, 0 %\n" for time in times)
-    user.imports("timestamp, index, utilization.gpu [%]\n" + rows, "--tz", "America/New_York")
+    rows = [f"2025/11/02 {time}:00.000, {gpu}, 0 %\n" for time in times for gpu in (0, 1)]
+    rows = {"by time": rows, "by GPU": rows[::2] + rows[1::2], "newest first": rows[::-1]}[order]
+    user.imports("timestamp, index, util\n" + "".join(rows), "--tz", "America/New_York")
     report = user.report("--since", "2025-11-02T04:30", "--until", "2025-11-02T07:30")
-    assert report["gpu_hours"]["idle"] == approx(3)
+    assert report["gpu_hours"]["idle"] == approx(6)
 
 
 def test_the_first_stored_wins_and_the_import_says_what_it_skipped(user, database_url):
@@ -151,6 +153,31 @@ def test_replace_redoes_only_the_days_and_hosts_that_it_touches(user, database_u
     }
     user.imports(two_days, "--host", "a", "--team", "late")
     assert user.minutes("late") == {"idle": 1380}
+
+
+def test_replace_mends_a_host_name_but_spares_another_machine_with_the_same_file_name(user):
+    one, other = (dcgm_log([IDLE] * 60, UUID=uuid, Hostname=None) for uuid in ("GPU-a", "GPU-b"))
+    user.imports(one, "--host", "wrong")
+    user.imports(one, "--replace", "--team", "a")
+    user.imports(other, "--team", "b")
+    assert "also has GPU-a" in user.cannot_import(other, "--replace")
+    assert user.minutes_by("team") == {"a": {"idle": 60}, "b": {"idle": 60}}
+
+
+def test_replace_after_a_change_of_zone_counts_no_moment_twice(user):
+    log = smi_log([IDLE] * 60, start=NOON.replace(hour=1))
+    user.sets("timezone: America/New_York")
+    user.imports(log)
+    user.sets("")
+    user.imports(log, "--replace")
+    assert user.minutes_by("day") == {"2026-04-22": {"idle": 60}}
+
+
+def test_a_slow_recording_keeps_its_time_beside_a_fast_one(user):
+    fast = user.saves(smi_log([ACTIVE] * 600, step_s=1), "fast.csv")
+    slow = user.saves(smi_log([IDLE] * 100, start=NOON + timedelta(days=1), step_s=300))
+    user.succeeds("import", fast, slow, "--host", "h")
+    assert user.minutes() == {"active": 10, "idle": 500}
 
 
 def test_files_with_one_name_in_two_folders_are_two_hosts(user):

@@ -188,6 +188,19 @@ def test_now_shows_the_latest_state_its_cost_and_what_is_free(user, database_url
     assert "XID 79" in fleet
 
 
+def test_a_log_from_the_future_is_doubted_and_hides_no_gpu_from_now(user):
+    now = datetime.now(UTC)
+    assert "Is --tz right?" in user.imports(smi_log([ACTIVE], start=now + timedelta(hours=8)))
+    user.imports(smi_log([IDLE], start=now), "--host", "live")
+    assert "$6.88 an hour wasted" in user.reads("now")
+
+
+def test_time_that_was_not_observed_is_not_called_time_without_work(user):
+    for day in (0, 10):
+        user.imports(smi_log([IDLE] * 10, start=APRIL + timedelta(days=day)))
+    assert "No work seen" not in user.reads("2026-04")
+
+
 def test_now_says_when_its_data_is_old(user):
     user.imports(smi_log([IDLE]))
     assert "stale" in user.reads("now")

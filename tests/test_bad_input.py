@@ -25,6 +25,7 @@ FILES = {
     "day or month": ("time,util\n04/05/2026 10:00,4\n", "--date-order"),
     "which zone": ("time,util\n2026-04-05 10:00:00 CST,4\n", "--tz"),
     "ratio or percent": ("time,util\n2026-04-05 10:00:00,0.85\n", "util_gpu_ratio"),
+    "ratio of one": ("time,util\n2026-04-05 10:00:00,1.0\n", "util_gpu_ratio"),
     "all in the future": (GOOD.replace("2026", "2199"), "over a day ahead"),
     "damaged gzip": (gzip.compress(GOOD.encode())[:20] + bytes(99), "gzip"),
     "long line": (GOOD + "x" * (2 << 20), "over 1 MiB"),

@@ -203,6 +203,35 @@ def test_a_display_card_is_not_priced_as_the_compute_cards(user):
     assert (report["usd"]["spent"], report["unpriced_gpu_hours"]) == pytest.approx((6.88, 1))
 
 
+def test_a_display_card_with_no_name_shows_by_its_memory(user):
+    log = "time,gpu,util,memory.total\n1776000000,0,0,81559\n1776000000,1,0,4096\n"
+    user.imports(log, "--instance-type", "p5.48xlarge", "--interval", "1h")
+    assert user.report()["usd"]["spent"] == pytest.approx(6.88)
+
+
+@pytest.mark.parametrize(
+    ("rows", "apart_ms", "poll_ms", "gpus"),
+    [
+        (8, 8, 100, 8),
+        (4, 5, 50, 4),
+        (8, 1600, 60_000, 8),
+        (8, 0, 1000, 8),
+        (1, 0, 20, 1),
+        (10, 1000, 600_000, 1),
+    ],
+)
+def test_gpus_with_no_index_are_told_apart_at_any_pace(user, rows, apart_ms, poll_ms, gpus):
+    times = (1_776_000_000_000 + p * poll_ms + n * apart_ms for p in range(60) for n in range(rows))
+    user.imports("time,util\n" + "".join(f"{time},0\n" for time in times))
+    assert user.report()["gpus"] == gpus
+
+
+def test_times_that_a_spreadsheet_cut_to_the_minute_lose_no_poll(user):
+    rows = (f"4/22/2026 12:0{n // 4},0,{100 * (n % 4 > 0)}\n" for n in range(20))
+    assert "cut to the minute" in user.imports("time,gpu,util\n" + "".join(rows))
+    assert user.minutes() == {"idle": 1.25, "active": 3.75}
+
+
 def test_measured_sm_activity_is_the_basis_where_there_is_any(user):
     user.imports("ts,gpu,util,power,sm_active,tensor_active\n1776000000,0,100,690,0.4,0.2\n")
     report = user.report()

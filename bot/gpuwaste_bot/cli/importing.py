@@ -21,7 +21,8 @@ from gpuwaste.errors import UserError
 from gpuwaste.periods import parse_time
 from gpuwaste.settings.model import Settings, team_name
 from gpuwaste.store.database import Database, database_url
-from gpuwaste.telemetry.files import Claims, FileResult, files_in, read_files, size_of
+from gpuwaste.telemetry.claims import Claims
+from gpuwaste.telemetry.files import FileResult, files_in, read_files, size_of
 from gpuwaste.telemetry.labels import clean_name
 from gpuwaste.telemetry.samples import Tally
 from gpuwaste.telemetry.spool import Spool
@@ -79,8 +80,8 @@ def run(
             warn("gpuwaste: nothing is replaced while a file is bad. Mend it or leave it out.")
         if spool.rows:
             with progress("Counting") as done, database.write() as db:
-                lone_ms = hinted.interval_ms
-                receipt = ingest(db, settings, spool, hinted.now, lone_ms, replace, done)
+                assumed = {result.assumed_host or "" for result in results} if replace else None
+                receipt = ingest(db, settings, spool, hinted.now, hinted.interval_ms, assumed, done)
             read = (line for result in results if not result.error for line in _file(result))
             lines = [*read, *_stored(receipt, spool, hinted), _next_step(spool, claimed, settings)]
             print(printable("\n".join(lines)))
@@ -124,6 +125,8 @@ def _stored(receipt: Receipt, spool: Spool, hinted: Hints) -> Iterator[str]:
     gpus, hours = count(receipt.gpus, "GPU"), gpu_hours(receipt.stored_hours)
     yield f"{gpus} {span} {zone.key}: stored {hours}."
     yield from tally_lines(receipt.tally)
+    if (ahead_ms := spool.span[1] - to_ms(hinted.now)) > 10 * MINUTE:
+        yield f"Its last sample is {spell_duration(ahead_ms)} in the future. Is --tz right?"
     if receipt.replaced_days:
         yield f"Replaced what these hosts had on {count(receipt.replaced_days, 'day')}."
     if receipt.covered_hours:

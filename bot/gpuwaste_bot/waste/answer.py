@@ -134,6 +134,9 @@ def _spot(rank: int, spot: Spot, report: Report) -> Block:
 
 def _without_work(figures: Figures) -> str:
     quiet_ms = (figures.last_ms or 0) - (figures.last_active_ms or figures.first_ms or 0)
+    quiet_hours = (figures.hours.total - figures.hours.active) / figures.gpus
+    if quiet_hours * HOUR < 0.9 * quiet_ms:  # much of that time was not observed
+        return ""
     return f" No work seen in its last {spell_duration(quiet_ms)}." if quiet_ms >= 2 * HOUR else ""
 
 

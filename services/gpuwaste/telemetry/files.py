@@ -5,15 +5,13 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from gpuwaste.catalog.gpus import find_gpu, model_name
-from gpuwaste.catalog.instances import find_instance
 from gpuwaste.clock import to_ms
 from gpuwaste.errors import UserError
-from gpuwaste.telemetry.fields import Series
+from gpuwaste.telemetry.claims import ClaimedFile, Claims
 from gpuwaste.telemetry.labels import clean_name
 from gpuwaste.telemetry.readers import reader_for
 from gpuwaste.telemetry.samples import Tally, plausible
@@ -22,16 +20,6 @@ from gpuwaste.telemetry.text.decoding import MAX_BYTES
 from gpuwaste.telemetry.text.log import Hints, Log
 
 STDIN = Path("-")
-
-
-@dataclass(frozen=True)
-class Claims:
-    """What the user says of the GPUs in the files. A file's own word comes first."""
-
-    team: str | None = None
-    host: str | None = None
-    gpu_model: str | None = None
-    instance_type: str | None = None
 
 
 @dataclass
@@ -81,13 +69,10 @@ def _read(log: Log, claims: Claims, host: str, spool: Spool, result: FileResult)
     reader = reader_for(log)
     result.format, result.tally = reader.FORMAT, log.tally
     rows_before, has_phases = spool.rows, False
-    models: set[str] = set()
+    claimed = ClaimedFile(claims, host)
     for samples in reader.read(log):
-        if not claims.host and any(series.host is None for series in samples.series):
-            result.assumed_host = host
-        models |= {model_name(series.model) for series in samples.series if series.model}
-        samples.series = [_claimed(series, claims, host, models) for series in samples.series]
         samples.rows = plausible(samples.rows, to_ms(log.hints.now), log.tally)
+        samples.series = claimed.series_of(samples)
         has_phases |= bool(samples.pod_phases)
         spool.add(samples)
     if spool.rows == rows_before and not has_phases:
@@ -97,35 +82,8 @@ def _read(log: Log, claims: Claims, host: str, spool: Spool, result: FileResult)
             if reasons
             else "It holds no GPU readings. Check that the command or query that wrote it ran."
         )
-    _note_conflicts(claims, models, log.tally)
-
-
-def _claimed(series: Series, claims: Claims, host: str, models: set[str]) -> Series:
-    """Where a file lists several models, such as a display card, the flags fit only their own."""
-    instance = find_instance(claims.instance_type)
-    own = series.model and model_name(series.model)
-    claimed = claims.gpu_model or (instance.gpu_model if instance else None)
-    is_another_card = own and own != claimed and claimed in models
-    unnamed = not own or (claims.gpu_model and len(models) == 1 and not find_gpu(own))
-    return replace(
-        series,
-        team=claims.team,
-        host=series.host or claims.host or host,
-        model=claimed if unnamed else own,
-        instance_type=series.instance_type or (None if is_another_card else claims.instance_type),
-    )
-
-
-def _note_conflicts(claims: Claims, models: set[str], tally: Tally) -> None:
-    instance = find_instance(claims.instance_type)
-    named = ", ".join(sorted(models))
-    if claims.gpu_model and claims.gpu_model not in models and any(map(find_gpu, models)):
-        tally.note(f"It names its own GPUs ({named}), so --gpu-model was not used.")
-    if instance and instance.gpu_model not in models and any(map(find_gpu, models)):
-        tally.note(
-            f"{instance.name} has {instance.gpu_model} GPUs, but the file names {named}. "
-            f"They are priced as {instance.name}; import with --replace if that is wrong."
-        )
+    result.assumed_host = claimed.assumed_host
+    log.tally.notes += claimed.conflicts()
 
 
 def _open(path: Path) -> AbstractContextManager[IO[bytes]]:

@@ -74,13 +74,13 @@ def right_now(books: Books, team: str | None, now: datetime) -> Now:
     own = [reading for reading in fleet if team in (None, reading.team)]
     if not own:
         return Now(team, [], [], 0, None)
-    latest = max(reading.at for reading in own)
+    latest = min(max(reading.at for reading in own), to_ms(now))  # a clock may run ahead
     current = [reading for reading in own if reading.until >= latest - CURRENT_WITHIN_MS]
     spare = [
         reading
         for reading in fleet
         if reading.team == UNALLOCATED and team not in (None, UNALLOCATED) and reading.is_free
-        if abs(reading.at - latest) <= CURRENT_WITHIN_MS
+        if reading.until >= latest - CURRENT_WITHIN_MS
     ]
     recent = {reading.gpu_id for reading in own if reading.until >= latest - DAY}
     silent = recent - {reading.gpu_id for reading in current}

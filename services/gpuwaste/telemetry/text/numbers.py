@@ -21,14 +21,16 @@ def numbers(rows: pl.DataFrame, columns: Mapping[str, Meaning], separator: str) 
     )
 
 
-def check_is_percent(values: pl.Series, column: str) -> None:
-    """Utilization written as 0.85 would read as an idle GPU, so it is never taken on trust."""
-    fractions = values.filter((values > 0) & (values < 1))
-    if fractions.len() and not (values > 1).any():
+def check_is_percent(cells: pl.Series, values: pl.Series, column: str) -> None:
+    """Utilization written as 0.85 or 1.0 would read as idle, so it is never taken on trust."""
+    if (values > 1).any():
+        return
+    fractions = cells.filter((values > 0) & cells.str.contains(r"\d[.,]\d+\s*$"))
+    if fractions.len():
         raise UserError(
-            f"Column {excerpt(column)} never passes 1 and has values such as {fractions[0]:g}, so "
-            "it may be a ratio or a percentage. Name it util_gpu_ratio or util_gpu_pct, in the "
-            "header or with --columns."
+            f"Column {excerpt(column)} never passes 1 and has values such as "
+            f"{fractions[0].strip()}, so it may be a ratio or a percentage. Name it "
+            "util_gpu_ratio or util_gpu_pct, in the header or with --columns."
         )
 
 

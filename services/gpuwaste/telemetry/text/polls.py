@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from gpuwaste.clock import MINUTE, SECOND
 from gpuwaste.errors import UserError, excerpt
 from gpuwaste.telemetry.text.log import Log
 from gpuwaste.telemetry.text.times import TimeReader
@@ -86,7 +87,7 @@ class Positions:
         is_first_block = not self._size
         if is_first_block:
             self._learn(marks, timed="time" in rows.columns)
-        polls = self._polls(pl.concat([self._last_poll, marks]))
+        polls = _polls(pl.concat([self._last_poll, marks]), self._gap_ms)
         self._last_poll = polls.filter(pl.col("poll") == pl.col("poll").max()).select("mark")
         place = pl.int_range(pl.len()).over("poll")
         if is_first_block:  # a piece of a log may begin in the middle of a poll
@@ -96,20 +97,18 @@ class Positions:
         return polls.select((place % self._size).cast(pl.String)).to_series().tail(rows.height)
 
     def _learn(self, marks: pl.DataFrame, timed: bool) -> None:
-        if timed:
-            # The rows of a poll are read milliseconds apart, and polls are much further apart.
-            between = marks.select(pl.col("mark").diff().abs().quantile(0.97, "higher")).item()
-            self._gap_ms = min(max((between or 0) / 2, 50), 1500)
-        sizes = self._polls(marks).group_by("poll").len().sort("poll")["len"]
-        inner = sizes[1:-1] if sizes.len() > 2 else sizes
-        size = int(inner.mode().sort()[-1])
-        is_one_run = not timed and sizes.len() == 1 and self._log.hints.start_ms is not None
-        regular = (inner == size).sum() >= 0.7 * inner.len() or sizes.len() <= 2
-        if size > 1 and not regular:
+        self._gap_ms, *other_gaps = _gaps_between_polls(marks["mark"]) if timed else [0]
+        size, is_regular, polls = self._poll_size(marks, self._gap_ms)
+        for gap_ms in other_gaps if size == 1 or size > MAX_GPUS_IN_POLL else ():
+            other = self._poll_size(marks, gap_ms)
+            if other[1] and 1 < other[0] <= MAX_GPUS_IN_POLL and other[2] > 3:
+                self._gap_ms, (size, is_regular, polls) = gap_ms, other
+        if size > 1 and not is_regular:
             raise UserError(
                 "It has no index or UUID column, and its polls differ in size, so its GPUs cannot "
                 "be told apart. Record it with `index` in --query-gpu."
             )
+        is_one_run = not timed and polls == 1 and self._log.hints.start_ms is not None
         self._size = 1 if size > MAX_GPUS_IN_POLL or is_one_run else size
         self._log.tally.note(
             f"No column names the GPU, so each poll's {self._size} rows were taken as "
@@ -118,6 +117,39 @@ class Positions:
             else "No column names the GPU, so all rows were taken as one GPU."
         )
 
-    def _polls(self, marks: pl.DataFrame) -> pl.DataFrame:
-        starts = pl.col("mark").diff().abs().fill_null(0) > self._gap_ms
-        return marks.with_columns(poll=starts.cum_sum())
+    def _poll_size(self, marks: pl.DataFrame, gap_ms: float) -> tuple[int, bool, int]:
+        """The usual number of rows in a poll, whether most have it, and the number of polls."""
+        sizes = _polls(marks, gap_ms).group_by("poll").len().sort("poll")["len"]
+        inner = sizes[1:-1] if sizes.len() > 2 else sizes
+        size = int(inner.mode().sort()[-1])
+        return size, (inner == size).sum() >= 0.7 * inner.len() or sizes.len() <= 2, sizes.len()
+
+
+def _polls(marks: pl.DataFrame, gap_ms: float) -> pl.DataFrame:
+    return marks.with_columns(poll=(pl.col("mark").diff().abs().fill_null(0) > gap_ms).cum_sum())
+
+
+def _gaps_between_polls(times: pl.Series) -> list[float]:
+    """Gaps past which a new poll may begin, the likeliest first.
+
+    The rows of a poll are usually read milliseconds apart, and polls much further apart.
+    """
+    gaps = times.diff().abs().drop_nulls()
+    usual, long = (float(gaps.quantile(share, "higher") or 0) for share in (0.4, 0.97))
+    if usual > 900 and abs(usual - round(usual, -3)) < 50:
+        return [usual / 2]  # rows that are whole seconds apart are each a poll
+    likeliest = min(max(long / 2, 90 if times.len() <= 16 else 50), 1500)
+    # The second is for very fast polls, or a very slow driver.
+    return [likeliest, (usual + long) / 2] if long > 2 * usual else [likeliest]
+
+
+def spread_out(rows: pl.DataFrame, log: Log) -> pl.DataFrame:
+    """Where times were cut to the minute or the second, the polls of each share it evenly."""
+    tick = next((ms for ms in (MINUTE, SECOND) if (rows["time"] % ms == 0).all()), None)
+    keys = ("series", "time")
+    if not tick or rows.n_unique(keys) in (rows.height, rows.n_unique()):
+        return rows
+    unit = "minute" if tick == MINUTE else "second"
+    log.tally.note(f"Its times are cut to the {unit}, so each {unit}'s polls were spread over it.")
+    place, polls = pl.int_range(pl.len()).over(keys), pl.len().over(keys)
+    return rows.with_columns(pl.col("time") + place * tick // polls)

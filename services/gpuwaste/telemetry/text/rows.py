@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import polars as pl
 
 from gpuwaste.errors import UserError, excerpt
-from gpuwaste.telemetry.labels import series_of, tidy
+from gpuwaste.telemetry.labels import LABELS, series_of, tidy
 from gpuwaste.telemetry.metrics import Metric, MetricReader, is_useful
 from gpuwaste.telemetry.samples import Samples
 from gpuwaste.telemetry.text.header import Header
 from gpuwaste.telemetry.text.log import Log
 from gpuwaste.telemetry.text.numbers import check_is_percent, numbers
-from gpuwaste.telemetry.text.polls import Positions, Stamps
+from gpuwaste.telemetry.text.polls import Positions, Stamps, spread_out
 from gpuwaste.telemetry.text.times import TimeReader
 from gpuwaste.telemetry.vocabulary import Meaning, plain
 
@@ -79,7 +79,7 @@ class RowReader:
                 readings[name] = _with_bit(readings[name], values)
             else:
                 readings[name] = readings[name].fill_null(values)
-        return Samples(series, rows.select("series", "time", **readings))
+        return Samples(series, spread_out(rows.select("series", "time", **readings), self._log))
 
     def _long_form(
         self, rows: pl.DataFrame, labels: dict[str, str], metric: int, value: int
@@ -102,7 +102,7 @@ class RowReader:
         # A spreadsheet turns nvidia-smi's "85 %" into 0.85 and leaves the header as it was.
         unsure = not meaning.has_unit or plain(name) == "utilization_gpu_pct"
         if meaning.reading == "utilization" and unsure and self._is_first_block:
-            check_is_percent(values, name)
+            check_is_percent(cells, values, name)
 
     def _with_times(self, rows: pl.DataFrame) -> pl.DataFrame:
         parts = [pl.col(cell(place)) for place in self._header.time]
@@ -147,7 +147,7 @@ class RowReader:
             buses = rows[cell(self._bus)].str.strip_chars().fill_null("")
             self._buses += sorted(set(buses.unique()) - set(self._buses))
             return buses.replace_strict({bus: str(n) for n, bus in enumerate(self._buses)})
-        hosts = [cell(p) for p, name in self._header.labels.items() if name.startswith("host")]
+        hosts = [cell(p) for p, name in self._header.labels.items() if name in LABELS["host"]]
         if not hosts or not self._header.time or rows[hosts[0]].n_unique() == 1:
             return self._positions.of(rows)
         polls = rows.with_row_index().partition_by(hosts[0])

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime
+from typing import Literal
 
 import polars as pl
 
@@ -24,6 +25,7 @@ _DATE_FORMATS = ("%Y %m %d", "%Y%m%d", "%b %d %Y", "%d %b %Y", "%B %d %Y", "%d %
 # CST and IST are left out, since each names several zones.
 _ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8,
                "PDT": -7, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9}  # fmt: skip
+_PASSES: tuple[Literal["earliest", "latest"], ...] = ("earliest", "latest")
 _EPOCH = date(1970, 1, 1)
 _SPREADSHEET_EPOCH_DAYS = 25_569
 
@@ -107,21 +109,35 @@ class TimeReader:
         self._latest_local = max(before, pl.select(pl.lit(local).max()).item() or 0)
         if not local.count() or not self._hints.zone or self._hints.zone.key == "UTC":
             return local
-        # When clocks go back, an hour repeats. The log's order tells the second from the first.
-        at = pl.col("local")
-        went_back = (at < at.cum_max().clip(before) - MINUTE).fill_null(False)
-        repeated = went_back.cast(pl.UInt8).cum_max().over(at // DAY) == 1
-        zoned = at.cast(pl.Datetime("ms")).dt.replace_time_zone(
-            self._hints.zone.key,
-            ambiguous=pl.when(repeated).then(pl.lit("latest")).otherwise(pl.lit("earliest")),
-            non_existent="null",
-        )
-        return local.to_frame("local").select(zoned.cast(pl.Int64)).to_series()
+        return _in_zone(local, self._hints.zone.key, before)
 
     def _start(self, cause: str) -> int:
         if self._hints.start_ms is None:
             raise UserError(f"{cause}. Add --start, such as --start 2026-04-22T14:00.")
         return self._hints.start_ms
+
+
+def _in_zone(local: pl.Series, zone: str, latest_before: int) -> pl.Series:
+    """When clocks go back an hour repeats, and the log's order tells the second from the first."""
+    clock = local.cast(pl.Datetime("ms")).dt
+    first, second = (
+        clock.replace_time_zone(zone, ambiguous=which, non_existent="null").cast(pl.Int64)
+        for which in _PASSES
+    )
+    if not (first != second).any():
+        return first
+    times = pl.DataFrame({"at": local, "first": first, "second": second})
+    is_newest_first = (local.diff() < 0).sum() > (local.diff() > 0).sum()
+    # A log that is sorted by GPU passes through the hour once for each.
+    run = (pl.col("first") == pl.col("second")).fill_null(False).cum_sum()
+    times = (times.reverse() if is_newest_first else times).with_columns(run=run)
+    carried = pl.when(pl.col("run") == 0).then(0 if is_newest_first else latest_before)
+    latest = pl.max_horizontal(pl.col("at").cum_max().over("run"), carried)
+    times = times.with_columns(went_back=(pl.col("at") < latest - MINUTE).cast(pl.UInt8))
+    chosen = (
+        pl.when(pl.col("went_back").cum_max().over("run") == 1).then("second").otherwise("first")
+    )
+    return times.select(chosen.reverse() if is_newest_first else chosen).to_series()
 
 
 def _whole(ms: pl.Series) -> pl.Series:

@@ -1,6 +1,6 @@
 """Accounts for a spool of samples, inside the caller's one transaction."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
@@ -8,9 +8,9 @@ import polars as pl
 from sqlalchemy import Connection, delete
 
 from gpuwaste.ahead import ahead
-from gpuwaste.clock import HOUR, MINUTE, midnight, to_ms
+from gpuwaste.clock import HOUR, MINUTE
 from gpuwaste.settings import Settings
-from gpuwaste.store.rows import among, upsert
+from gpuwaste.store.rows import upsert
 from gpuwaste.telemetry.samples import Tally
 from gpuwaste.telemetry.spool import Spool
 from gpuwaste.usage import spans
@@ -18,11 +18,12 @@ from gpuwaste.usage.intake import seams, timeline
 from gpuwaste.usage.intake.fields import joined_fields
 from gpuwaste.usage.intake.judge import judged
 from gpuwaste.usage.intake.polls import polls_of
-from gpuwaste.usage.intake.rollups import add_records, local_time, records_of
+from gpuwaste.usage.intake.replace import clear_days
+from gpuwaste.usage.intake.rollups import add_records, records_of
 from gpuwaste.usage.intake.roster import Roster
 from gpuwaste.usage.states import State
 from gpuwaste.usage.stored import DETAIL_DAYS
-from gpuwaste.usage.tables import DAY_TOTALS, GPU_HOURS, GPUS, SPANS
+from gpuwaste.usage.tables import GPU_HOURS, GPUS
 
 _REACH_MS = timeline.GAP_FROM_STEPS * timeline.LONGEST_STEP_MS
 
@@ -45,17 +46,20 @@ def ingest(
     spool: Spool,
     now: datetime,
     lone_ms: int | None = None,
-    replace: bool = False,
+    replacing: Collection[str] | None = None,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Receipt:
-    """`lone_ms` is what a lone snapshot stands for."""
+    """`lone_ms` is what a lone snapshot stands for.
+
+    To replace what is stored, give as `replacing` the hosts, if any, whose names were assumed.
+    """
     receipt = Receipt()
     if not spool.rows:
         return receipt
     roster = Roster(db, settings, spool.series, spool.pod_phases)
     receipt.gpus = len({board.id for board in roster.boards})
-    if replace:
-        receipt.replaced_days = _clear_days(db, settings, spool, roster)
+    if replacing is not None:
+        receipt.replaced_days = clear_days(db, spool, roster, settings.zone, replacing)
     for polls, share_done in ahead(_polls(spool, roster, receipt.tally)):
         polls = judged(polls, roster, receipt.tally)
         _store(db, settings, polls, roster, lone_ms, now.date(), receipt)
@@ -113,21 +117,3 @@ def _store(
         receipt.stored_hours += float(records["gpu_ms"].sum()) / HOUR
         unknown = records.filter(pl.col("state") == State.UNKNOWN.value)
         receipt.unknown_hours += float(unknown["gpu_ms"].sum()) / HOUR
-
-
-def _clear_days(db: Connection, settings: Settings, spool: Spool, roster: Roster) -> int:
-    """Forgets each day that the samples touch, for the hosts that they touch it on."""
-    hosts_by_day: dict[date, set[str]] = {}
-    day = local_time(pl.col("time"), settings.zone).dt.date()
-    for frame in (frame for window in spool.windows() for frame in window.frames):
-        for touched, number in frame.select(day, "series").unique().iter_rows():
-            hosts_by_day.setdefault(touched, set()).add(roster.series[number].host or "")
-    cleared = 0
-    for touched, hosts in hosts_by_day.items():
-        totals = delete(DAY_TOTALS).where(DAY_TOTALS.c.day == touched)
-        cleared += db.execute(totals.where(among(db, DAY_TOTALS.c.host, hosts))).rowcount > 0
-        start, end = (to_ms(midnight(touched + timedelta(n), settings.zone)) for n in (0, 1))
-        overlapping = SPANS.c.end_ms > start, SPANS.c.start_ms < end
-        old = spans.spans_where(db, among(db, SPANS.c.host, hosts), *overlapping)
-        spans.rewrite(db, old, spans.without(old, start, end))
-    return cleared

@@ -63,7 +63,23 @@ def with_steps(rows: pl.DataFrame, counted: Sequence[Span], lone_ms: int | None)
             reach = max(GAP_FROM_MS, GAP_FROM_STEPS * poll.step)
             if span.start_ms <= firsts[span.gpu_id] <= poll.at + reach:
                 steps[span.gpu_id] = poll.step
-    return rows.with_columns(step=pl.col("gpu_id").replace_strict(steps, return_dtype=pl.Int64))
+    step = pl.col("gpu_id").replace_strict(steps, return_dtype=pl.Int64)
+    return _with_slower_steps(rows.with_columns(step=step), gaps["gap"])
+
+
+def _with_slower_steps(rows: pl.DataFrame, gaps: pl.Series) -> pl.DataFrame:
+    """Where most of the gaps around a poll are holes, it is of another, slower recording."""
+    limit = (pl.col("step") * GAP_FROM_STEPS).clip(GAP_FROM_MS)
+    if rows.select((pl.lit(gaps) > limit).sum()).item() < POLLS_FOR_A_STEP:
+        return rows
+    polls = rows.select("gpu_id", "time", gap=gaps).drop_nulls("gap")
+    around = pl.col("gap").rolling_median(
+        2 * POLLS_FOR_A_STEP + 1, min_samples=POLLS_FOR_A_STEP, center=True
+    )
+    polls = polls.with_columns(around=around.over("gpu_id").round().cast(pl.Int64)).drop("gap")
+    rows = rows.join_asof(polls, on="time", by="gpu_id", strategy="nearest", check_sortedness=False)
+    step = pl.when(pl.col("around") > limit).then("around").otherwise("step")
+    return rows.with_columns(step=step).drop("around")
 
 
 def stretches(rows: pl.DataFrame, counted: Sequence[Span], lone_ms: int) -> Stretches:

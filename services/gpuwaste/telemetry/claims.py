@@ -1,0 +1,91 @@
+"""Applies what the user says of a file's GPUs. The file's own word comes first."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from gpuwaste.catalog.gpus import find_gpu, model_name
+from gpuwaste.catalog.instances import find_instance
+from gpuwaste.telemetry.fields import Series
+from gpuwaste.telemetry.samples import Samples
+
+_SMALL_CARD = "unnamed small card"
+_SMALL_MIB = 8192
+
+
+@dataclass(frozen=True)
+class Claims:
+    team: str | None = None
+    host: str | None = None
+    gpu_model: str | None = None
+    instance_type: str | None = None
+
+
+class ClaimedFile:
+    """Where a file lists several models, such as a display card, the flags fit only their own."""
+
+    def __init__(self, claims: Claims, default_host: str) -> None:
+        self._claims, self._default_host = claims, default_host
+        self._instance = find_instance(claims.instance_type)
+        self._model = claims.gpu_model or (self._instance.gpu_model if self._instance else None)
+        self._models: set[str] = set()
+        self.assumed_host: str | None = None
+
+    def series_of(self, samples: Samples) -> list[Series]:
+        named = _with_small_cards_named(samples)
+        self._models |= {model_name(series.model) for series in named if series.model}
+        if not self._claims.host and any(series.host is None for series in named):
+            self.assumed_host = self._default_host
+        return [self._claimed(series) for series in named]
+
+    def conflicts(self) -> Iterator[str]:
+        if not self._lists_a_known_card:
+            return
+        named, instance = ", ".join(sorted(self._models)), self._instance
+        if self._claims.gpu_model and self._claims.gpu_model not in self._models:
+            yield f"It names its own GPUs ({named}), so --gpu-model was not used."
+        if instance and instance.gpu_model not in self._models:
+            yield (
+                f"{instance.name} has {instance.gpu_model} GPUs, but the file names {named}. "
+                f"They are priced as {instance.name}; import with --replace if that is wrong."
+            )
+
+    @property
+    def _lists_a_known_card(self) -> bool:
+        return any(map(find_gpu, self._models))
+
+    def _claimed(self, series: Series) -> Series:
+        claims, own = self._claims, series.model and model_name(series.model)
+        is_another_card = self._is_another_card(own)
+        # Such as "Graphics Device", which --gpu-model is there to put right.
+        is_renamed = claims.gpu_model and self._models == {own} and not find_gpu(own)
+        return replace(
+            series,
+            team=claims.team,
+            host=series.host or claims.host or self._default_host,
+            model=self._model if not own or (is_renamed and not is_another_card) else own,
+            instance_type=series.instance_type
+            or (None if is_another_card else claims.instance_type),
+        )
+
+    def _is_another_card(self, model: str | None) -> bool:
+        if not model or model == self._model:
+            return False
+        is_odd_one_out = self._lists_a_known_card and not find_gpu(model)
+        return model == _SMALL_CARD or is_odd_one_out or self._model in self._models
+
+
+def _with_small_cards_named(samples: Samples) -> list[Series]:
+    """With no names to go by, a display card shows by its memory."""
+    if "memory_total" not in samples.rows.columns:
+        return samples.series
+    size = pl.col("memory_total")
+    sizes = samples.rows.group_by("series").agg(size.max())
+    small = set(sizes.filter((size <= _SMALL_MIB) & (size * 3 < size.max()))["series"])
+    return [
+        replace(one, model=_SMALL_CARD)
+        if number in small and not (one.model or one.mig_id)
+        else one
+        for number, one in enumerate(samples.series)
+    ]
