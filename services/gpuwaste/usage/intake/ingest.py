@@ -60,8 +60,11 @@ def ingest(
     receipt.gpus = len({board.id for board in roster.boards})
     if replacing is not None:
         receipt.replaced_days = clear_days(db, spool, roster, settings.zone, replacing)
-    for polls, share_done in ahead(_polls(spool, roster, receipt.tally)):
-        polls = judged(polls, roster, receipt.tally)
+    windows = _polls(spool, roster, receipt.tally)
+    for polls, places, share_done in ahead(
+        (*judged(p, roster, receipt.tally), s) for p, s in windows
+    ):
+        polls = polls.with_columns(place=roster.places_of(places).gather(polls["place"]))
         _store(db, settings, polls, roster, lone_ms, now.date(), receipt)
         progress(share_done)
     coolest = {b.id: b.coolest_c for b in roster.boards if b.coolest_c is not None}

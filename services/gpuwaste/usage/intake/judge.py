@@ -8,7 +8,7 @@ from gpuwaste.telemetry.fields import READINGS, ClockReason
 from gpuwaste.telemetry.samples import Tally, dtype_of
 from gpuwaste.usage import states
 from gpuwaste.usage.effective import estimate
-from gpuwaste.usage.intake.roster import Roster, Variant
+from gpuwaste.usage.intake.roster import Described, Roster, Variant
 from gpuwaste.usage.minutes import MEANS, PEAKS, Flag
 from gpuwaste.usage.states import QUIET, Rule, State
 
@@ -19,8 +19,10 @@ FIGURES = tuple(name for name in dict.fromkeys((*MEANS, *PEAKS, "energy", "xid")
 _RULE = [field.name for field in fields(Rule)]
 
 
-def judged(rows: pl.DataFrame, roster: Roster, tally: Tally) -> pl.DataFrame:
-    """A figure that no row has is left out, which spares most logs most of the work."""
+def judged(
+    rows: pl.DataFrame, roster: Roster, tally: Tally
+) -> tuple[pl.DataFrame, list[Described]]:
+    """`place` is a number in the list. A figure that no row has is left out, which saves work."""
     absent = [name for name in READINGS if name not in rows.columns]
     rows = rows.with_columns(pl.lit(None, dtype_of(name)).alias(name) for name in absent)
     _learn_boards(rows, roster)
@@ -35,14 +37,16 @@ def judged(rows: pl.DataFrame, roster: Roster, tally: Tally) -> pl.DataFrame:
             estimate(*map(pl.col, ("utilization", "power", "parked_w", "limit_w")))
         ),
     )
-    rows = _placed(rows, roster).with_columns(
+    rows, places = _placed(rows, roster)
+    rows = rows.with_columns(
         flags=_flags(),
         video=pl.max_horizontal("encoder", "decoder"),
         effective=pl.coalesce("sm", "estimate", "utilization"),
         power_share=100 * pl.col("power") / pl.coalesce("power_limit", "limit_w"),
     )
     figures = [name for name in FIGURES if rows[name].count()]
-    return rows.select("series", "gpu_id", "time", "place", "share", "state", "flags", *figures)
+    kept = ("series", "gpu_id", "time", "place", "share", "state", "flags", *figures)
+    return rows.select(kept), places
 
 
 def _learn_boards(rows: pl.DataFrame, roster: Roster) -> None:
@@ -85,14 +89,14 @@ def _believable(rows: pl.DataFrame, tally: Tally) -> pl.DataFrame:
     return rows.with_columns(utilization=states.utilization())
 
 
-def _placed(rows: pl.DataFrame, roster: Roster) -> pl.DataFrame:
+def _placed(rows: pl.DataFrame, roster: Roster) -> tuple[pl.DataFrame, list[Described]]:
     is_quiet = pl.col("state").is_in([state.value for state in QUIET])
     is_vacant = pl.col("scheduled") & (pl.col("holder") == 0) & is_quiet
     variant = pl.col("variant") | is_vacant.cast(pl.UInt8) * Variant.VACANT.value
     codes = rows.select(pl.col("series").cast(pl.Int64) * 256 + variant).to_series()
     seen = codes.unique().sort()
-    places = pl.Series(roster.places_of([divmod(code, 256) for code in seen]), dtype=pl.UInt32)
-    return rows.with_columns(place=places.gather(seen.search_sorted(codes)))
+    places = [roster.described(*divmod(code, 256)) for code in seen]
+    return rows.with_columns(place=seen.search_sorted(codes)), places
 
 
 def _flags() -> pl.Expr:

@@ -22,6 +22,8 @@ from gpuwaste.usage.places import UNSLICED, Labels, Place, workload_of
 from gpuwaste.usage.states import Rule, rule_for
 from gpuwaste.usage.tables import LABEL_SETS
 
+Described = tuple[str, str, Labels]  # a place, before its labels are stored
+
 
 class Variant(IntFlag):
     """What can differ between the samples of one series, and changes their place."""
@@ -74,16 +76,19 @@ class Roster:
             return self._rule(self._models[number], round(in_force, 2))
         return rule
 
-    def places_of(self, variants: Sequence[tuple[int, int]]) -> list[int]:
-        """The number in `places` for each series and variant."""
-        labels = [self._labels(number, Variant(variant)) for number, variant in variants]
-        self._store([one for one in dict.fromkeys(labels) if one not in self._label_ids])
-        numbers = []
-        for (number, variant), own in zip(variants, labels, strict=True):
-            series = self.series[number]
-            workload = "" if variant & Variant.UNSLICED.value else workload_of(series)
-            numbers.append(self.number_of(Place(series.host or "", workload, self._label_ids[own])))
-        return numbers
+    def described(self, number: int, variant: int) -> Described:
+        """Needs no database, so it can run on another thread than `places_of`."""
+        series = self.series[number]
+        workload = "" if variant & Variant.UNSLICED.value else workload_of(series)
+        return series.host or "", workload, self._labels(number, Variant(variant))
+
+    def places_of(self, described: Sequence[Described]) -> pl.Series:
+        """The number in `places` for each."""
+        self._store(
+            [own for own in dict.fromkeys(d[2] for d in described) if own not in self._label_ids]
+        )
+        places = (Place(host, workload, self._label_ids[own]) for host, workload, own in described)
+        return pl.Series(list(map(self.number_of, places)), dtype=pl.UInt32)
 
     def number_of(self, place: Place) -> int:
         if place not in self._place_numbers:

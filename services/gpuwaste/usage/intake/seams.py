@@ -43,17 +43,18 @@ def with_last_polls(rows: pl.DataFrame, counted: Sequence[Span], roster: Roster)
 
 
 def spans_of(stretches: pl.DataFrame, roster: Roster) -> list[Span]:
-    """The unbroken runs of stretches on each board and host."""
+    """The unbroken runs of stretches on each board and host. Runs that touch are joined later."""
     hosts = pl.Series([place.host for place in roster.places]).rank("dense")
     rows = stretches.select("gpu_id", "start", "end", "place").with_row_index("row")
-    rows = in_order(rows, "start")
     moved = pl.lit(hosts).gather(pl.col("place")).cast(pl.Int64).diff() != 0
     moved &= pl.col("start").diff() != 0
-    breaks = (pl.col("gpu_id").diff() != 0) | (pl.col("start") > pl.col("end").shift()) | moved
+    follows = (pl.col("start") == pl.col("end").shift()) | (pl.col("start").diff() == 0)
+    breaks = (pl.col("gpu_id").diff() != 0) | ~follows | moved
     rows = rows.with_columns(is_first=breaks.fill_null(True))
     began = pl.when("is_first").then("start").forward_fill()
-    runs = rows.select("row", "start", run=pl.col("is_first").cum_sum(), began=began)
-    runs = runs.filter(pl.col("start") == pl.col("start").max().over("run"))
+    runs = rows.select("row", "start", "is_first", run=pl.col("is_first").cum_sum(), began=began)
+    is_last = pl.col("is_first").shift(-1, fill_value=True)
+    runs = runs.filter(pl.col("start") == pl.when(is_last).then("start").backward_fill())
     lasts = stretches[runs["row"]].hstack(runs.select("run", "began"))
     if "slot" in lasts.columns:
         lasts = lasts.with_columns(slot=pl.coalesce("slot", roster.column("slot")))

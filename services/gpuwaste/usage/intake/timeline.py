@@ -32,15 +32,17 @@ class Stretches:
     skipped_ms: float  # of new samples' time, as already counted
 
 
-def in_order(rows: pl.DataFrame, time: str = "time") -> pl.DataFrame:
+def in_order(rows: pl.DataFrame) -> pl.DataFrame:
     """By board and time. Logs are nearly in order of time, which stable sorts are quick on."""
     gpu_ids = rows["gpu_id"].to_numpy()
     board = gpu_ids - gpu_ids.min()
     if board.max() >= 1 << 16:
-        return rows.sort("gpu_id", time, maintain_order=True)
+        return rows.sort("gpu_id", "time", maintain_order=True)
     order = np.argsort(board.astype(np.uint16), kind="stable")
-    on_axis = (board * _LANE + rows[time].to_numpy())[order]
-    return rows[order[np.argsort(on_axis, kind="stable")]]
+    on_axis = (board * _LANE + rows["time"].to_numpy())[order]
+    if (on_axis[1:] < on_axis[:-1]).any():
+        order = order[np.argsort(on_axis, kind="stable")]
+    return rows[order]
 
 
 def with_steps(rows: pl.DataFrame, counted: Sequence[Span], lone_ms: int | None) -> pl.DataFrame:
@@ -84,33 +86,28 @@ def _with_slower_steps(rows: pl.DataFrame, gaps: pl.Series) -> pl.DataFrame:
 
 def stretches(rows: pl.DataFrame, counted: Sequence[Span], lone_ms: int) -> Stretches:
     """`rows` are by board and time. Those with `is_new` false are stored spans' last polls."""
-    boards = rows["gpu_id"].unique().sort().to_numpy()
-
-    def on_axis(gpu_ids: Sequence[int] | Numbers, times: Sequence[int] | Numbers) -> Numbers:
-        return np.searchsorted(boards, np.asarray(gpu_ids)) * _LANE + np.asarray(times, np.int64)
-
-    start = on_axis(rows["gpu_id"].to_numpy(), rows["time"].to_numpy())
-    ids = [span.gpu_id for span in counted]
-    taken_from = on_axis(ids, [span.start_ms for span in counted])
-    taken_to = on_axis(ids, [span.end_ms for span in counted])
+    lane = rows["gpu_id"].rle_id().to_numpy().astype(np.int64)
+    start = lane * _LANE + rows["time"].to_numpy()
+    lanes = {gpu_id: n * _LANE for n, gpu_id in enumerate(rows["gpu_id"].rle().struct["value"])}
+    taken_from = np.array([lanes[span.gpu_id] + span.start_ms for span in counted], np.int64)
+    taken_to = np.array([lanes[span.gpu_id] + span.end_ms for span in counted], np.int64)
     step, following = rows["step"].fill_null(0).to_numpy(), _next_poll(start)
     # A stored span begins with a sample too.
-    later_span = np.append(taken_from, _END)
     own_gap = np.append(start, _END)[following] - start
-    gap = np.minimum(own_gap, later_span[np.searchsorted(taken_from, start, "right")] - start)
+    gap = np.minimum(own_gap, _first_after(start, taken_from, taken_from) - start)
     is_bridged = gap <= np.maximum(GAP_FROM_MS, GAP_FROM_STEPS * step)
     alone = np.where(step > 0, step, lone_ms) * rows["is_new"].to_numpy()
     end = start + np.where(is_bridged, gap, np.minimum(alone, own_gap))
     rows = _with_draw(rows, following, is_bridged & (gap == own_gap))
     rows = rows.with_columns(start=start & _TIME, end=end & _TIME)
     # Most samples lie past all that is counted for their board, and need no cutting.
-    is_clear = np.append(taken_from, _END)[np.searchsorted(taken_to, start, "right")] >= end
+    is_clear = _first_after(start, taken_to, taken_from) >= end
     touched = np.flatnonzero(~is_clear)
     source, free_start, free_end = _less(start[touched], end[touched], taken_from, taken_to)
     left = rows[touched[source]].with_columns(start=free_start & _TIME, end=free_end & _TIME)
     clear = rows.filter(pl.Series(is_clear & (end > start)))
     skipped = _new_ms(rows[touched]) - _new_ms(left)
-    return Stretches(pl.concat([left, clear]), max(round(skipped, 2), 0))
+    return Stretches(pl.concat([left.sort("gpu_id", "start"), clear]), max(round(skipped, 2), 0))
 
 
 def _new_ms(rows: pl.DataFrame) -> float:
@@ -133,6 +130,12 @@ def by_minute(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
             end=pl.min_horizontal("end", pl.col("minute_ms") + MINUTE),
         )
         yield pieces.with_columns(gpu_ms=(pl.col("end") - pl.col("start")) * pl.col("share"))
+
+
+def _first_after(times: Numbers, marks: Numbers, values: Numbers) -> Numbers:
+    """For each of many sorted times, the value of the first of a few sorted marks after it."""
+    counts = np.diff(np.searchsorted(times, marks), prepend=0, append=len(times))
+    return np.repeat(np.append(values, _END), counts)
 
 
 def _next_poll(start: Numbers) -> Numbers:
