@@ -214,6 +214,18 @@ def test_a_server_killed_in_the_middle_of_a_batch_loses_and_doubles_nothing(
     assert user.minutes() == {"idle": 30, "active": 30}
 
 
+def test_a_gpu_is_split_among_its_processes_users_and_a_team_can_match_them(user, slack):
+    (poll,) = as_polls(steady([PARKED], hours_ago(3)), interval_ms=3_600_000)
+    software = {"runtime": "python 3.9", "libraries": {"cudart": "11.8"}}
+    poll["gpus"][0]["processes"] = [{"user": "svc-a", "job": "7", **software}, *[{"user": "b"}] * 2]
+    user.sets("teams: {a: {match: {users: svc-*}}}")
+    with Server(slack) as server:
+        post(server, [poll])
+        wait_until(lambda: not batches_waiting(), "the batch")
+    assert user.minutes_by("team") == {"a": {"parked": 30}, "unassigned": {"parked": 30}}
+    assert "Runs on python 3.9, cudart 11.8" in user.reads("why job 7")
+
+
 def test_the_route_refuses_what_is_wrong_and_stores_none_of_it(user, slack):
     good, bad = as_polls(steady([IDLE] * 2, hours_ago(3)))
     with Server(slack, GPUWASTE_AGENT_TOKEN="") as closed:

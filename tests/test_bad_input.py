@@ -19,6 +19,7 @@ FILES = {
     "prose": ("Dear team,\nthe GPUs are fine.\n", "nvidia-smi --query-gpu"),
     "another table": ("city,people\nOslo,700000\n", "no header that names a GPU reading"),
     "only a header": (HEADER + "\n", "no GPU readings"),
+    "a header and blank lines": (HEADER + "\n" * 300_000, "no GPU readings"),
     "no header": ("2026/04/22 12:00:00.000, 0 %, 2 MiB\n", "0 %, 2 MiB'. Name its columns with --columns"),
     "no times": ("utilization.gpu [%]\n85 %\n", "'85 %'. Add --start and --interval"),
     "unreadable times": ("timestamp,util\nsoon,4\n", "'soon' on line 2"),

@@ -10,12 +10,14 @@ from typing import Self
 import polars as pl
 
 from gpuwaste.clock import SECOND
+from gpuwaste.errors import UserError
 from gpuwaste.telemetry.fields import Series
 from gpuwaste.telemetry.samples import PodPhases, Samples
 
 WINDOW_ROWS = 500_000
 ROWS_IN_MEMORY = 2_500_000
 SAME_SAMPLE_MS = 5 * SECOND
+MAX_SERIES = 300_000
 _MARK_EVERY = 256
 
 
@@ -103,6 +105,10 @@ class Spool:
 
     def _number(self, series: Series) -> int:
         if series not in self._numbers:
+            if len(self.series) == MAX_SERIES:
+                raise UserError(
+                    f"It brings over {MAX_SERIES:,} GPUs and pods. Import less at once."
+                )
             self._numbers[series] = len(self.series)
             self.series.append(series)
         return self._numbers[series]

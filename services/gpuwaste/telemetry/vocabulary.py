@@ -65,7 +65,7 @@ class Meaning:
 
 def plain(name: str) -> str:
     """`Power.Draw [W]` as `power_draw_w`."""
-    spaced = re.sub(r"\[.*?\]", lambda unit: unit[0].replace(" ", ""), name.lower())
+    spaced = re.sub(r"\[.*?\]", lambda unit: unit[0].replace(" ", ""), name[:200].lower())
     spaced = spaced.replace("%", " pct ")
     return re.sub(r"[^a-z0-9]+", "_", spaced).strip("_")
 

@@ -23,7 +23,7 @@ class Header:
 
     @cached_property
     def readings(self) -> dict[int, Meaning]:
-        meanings = enumerate(meaning_of(name[:200]) for name in self.names)
+        meanings = enumerate(meaning_of(name) for name in self.names)
         # No rollup holds the clock, and each column of a large log costs time.
         return {p: meaning for p, meaning in meanings if meaning and meaning.reading != "sm_clock"}
 
@@ -61,7 +61,7 @@ class Header:
         """Columns that seem to hold a reading that states need, and that no known column has."""
         known = {meaning.reading for meaning in self.readings.values()}
         wanted = [words for reading, words in _SOUNDS_LIKE.items() if reading not in known]
-        unknown = (name for name in self.names if not meaning_of(name[:200]))
+        unknown = (name for name in self.names if not meaning_of(name))
         return [name for name in unknown if any(re.search(w, plain(name)) for w in wanted)]
 
     @property

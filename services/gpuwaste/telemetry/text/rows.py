@@ -16,7 +16,6 @@ from gpuwaste.telemetry.text.polls import Positions, Stamps, spread_out
 from gpuwaste.telemetry.text.times import TimeReader
 from gpuwaste.telemetry.vocabulary import Meaning, plain
 
-MAX_SERIES = 200_000
 _NO_UNIT = Meaning("xid", 1, 0)
 _A_READING = r"(?i)^\s*([-+.]?\d|-\s*$|\[.*\]\s*$|n/?a\s*$|nan\s*$)"
 _A_GPU = r"(?i)^\s*((gpu|nvidia|cuda)?[ :_-]?\d+([.,]0+)?|(gpu-|mig-)?[0-9a-z]+(-[0-9a-z]+)+)\s*$"
@@ -164,8 +163,6 @@ class RowReader:
         if not self._header.time:
             rows = self._stamps.timed(rows, "key")
         keys = rows["key"].unique().sort()
-        if keys.len() > MAX_SERIES:
-            raise UserError(f"It names over {MAX_SERIES:,} GPUs and pods. Import it in pieces.")
         series = pl.col("key").cast(pl.Enum(keys)).to_physical()
         names = list(labels.values())
         spellings: list[dict[str, str | None]] = [

@@ -65,6 +65,8 @@ def _only_rows(
     is_plain = dialect.separator in ",;\t|" and b'"' not in block and block.endswith(b"\n")
     if not (is_plain and header.time and header.is_telemetry):
         return None
+    if block.count(b"\n") * len(header.names) * 2 > len(block):
+        return None  # lines this short are no rows, and their empty cells would fill memory
     names = [cell(place) for place in range(len(header.names))]
     try:
         schema = dict.fromkeys(names, pl.String)
@@ -141,6 +143,8 @@ def _cells(
     width = len(header.names)
     if width > MAX_COLUMNS:
         raise UserError(f"It has over {MAX_COLUMNS:,} columns. Check that it is a GPU log.")
+    is_short = pl.col("text").str.len_bytes() < width - 1  # as cells, these could fill memory
+    rows, short = rows.filter(~is_short), rows.filter(is_short)
     text, separator = _plain_separator(rows, dialect)
     # One more cell takes the rest of the row, which may only be a spreadsheet's padding.
     names = [cell(place) for place in range(width + 1)]
@@ -148,7 +152,8 @@ def _cells(
     is_padding = pl.col(names[-1]).str.contains(r"^[\s,;|\x1f]*$").fill_null(True)
     is_whole = pl.col(names[-2]).is_not_null() & is_padding
     rows = rows.hstack(cut.to_series().struct.unnest().select(*map(cell, wanted), whole=is_whole))
-    return rows.filter("whole"), rows.filter(~pl.col("whole"))
+    torn = pl.concat([short, rows.filter(~pl.col("whole")).select(short.columns)])
+    return rows.filter("whole"), torn.sort("line")
 
 
 def _plain_separator(rows: pl.DataFrame, dialect: Dialect) -> tuple[pl.Expr, str]:
