@@ -8,8 +8,8 @@ from tests.support.prometheus import Prometheus
 from tests.support.routes import as_dcgm, steady
 
 
-def recently(**labels):
-    return as_dcgm(steady([PARKED] * 10, int(time.time()) - 1200), **labels)
+def recently(age_s=1200, **labels):
+    return as_dcgm(steady([PARKED] * 10, int(time.time()) - age_s), **labels)
 
 
 def signed_in(slack, monkeypatch):
@@ -23,14 +23,14 @@ def test_init_proposes_teams_that_then_own_the_usage(user, aws, needs_prometheus
     launch("c5.large", tags={"team": "web"})
     user.imports(dcgm_log([IDLE], namespace='all: "[x]', pod="p"))
     points = [
-        *recently(host="a", namespace="vision-dev", pod="p"),
-        *recently(host="b", namespace="vision-prod", pod="p"),
+        *recently(2 * 86400, host="a", namespace="vision-dev", pod="p"),
+        *recently(2 * 86400, host="b", namespace="vision-prod", pod="p"),
     ]
     with Prometheus(tmp_path / "p", points) as prometheus:
         assert "4 proposed teams" in user.succeeds(
             "init", "--prometheus", prometheus.url, "--aws-region", REGION
         )
-        user.succeeds("collect", "--since", "1h")
+        user.succeeds("collect", "--since", "3d")
     assert user.minutes_by("team") == {"vision": {"parked": 20}, 'all: "[x]': {"idle": 1}}
     assert "g5.xlarge" in user.reads(f"account-{ACCOUNT}")
     assert "p5.48xlarge" in user.reads("0123")

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from gpuwaste.catalog.instances import may_have_gpus
-from gpuwaste.clock import HOUR, to_ms, utc_now
+from gpuwaste.clock import DAY, to_ms, utc_now
 from gpuwaste.errors import UserError
 from gpuwaste.settings import Settings, load_settings
 from gpuwaste.settings.file import parse_settings, settings_path
@@ -92,9 +92,11 @@ def _live(source: Source) -> Iterator[Series]:
         yield from (
             on_host(Series(), own) for own in hosts if may_have_gpus(own.instance_type or "")
         )
-        yield from (
-            s for samples in source.fetch(now_ms - HOUR, now_ms).samples for s in samples.series
-        )
+        haul = source.fetch(now_ms - DAY, now_ms)
+        # Asking CloudWatch for more days would cost money.
+        while haul.is_empty and not source.is_averaged and haul.start_ms > now_ms - 7 * DAY:
+            haul = source.fetch(haul.start_ms - DAY, haul.start_ms)
+        yield from (series for samples in haul.samples for series in samples.series)
     except UserError as error:
         warn(f"{source.name} could not be asked for teams. {error}")
 
