@@ -1,7 +1,9 @@
 """Reads what was asked, gets the one result, and has it rendered."""
 
 import re
+from contextlib import suppress
 
+from gpuwaste.errors import UserError
 from gpuwaste.periods import SPELLINGS
 from gpuwaste.usage.now import right_now
 from gpuwaste.usage.report import NoData, waste_report
@@ -72,7 +74,13 @@ def _report(request: Request, text: str) -> Message:
 
 
 def _why(request: Request, text: str) -> Message:
-    name, period = name_and_period(text, request, lambda _: False)
+    def is_known(name: str) -> bool:
+        """The end of `job 4711` looks like the start of a period."""
+        with suppress(UserError):
+            return bool(name and find_subject(request.books, name))
+        return False
+
+    name, period = name_and_period(text, request, is_known)
     if not name:
         return say("Name a host, a workload or a GPU, as in /gpu-waste why dgx-01:3 yesterday.")
     subject = find_subject(request.books, name)
