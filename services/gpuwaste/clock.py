@@ -25,6 +25,10 @@ def to_ms(moment: datetime) -> int:
     return round(moment.timestamp() * SECOND)
 
 
+def length_ms(length: timedelta) -> int:
+    return length // timedelta(milliseconds=1)
+
+
 def from_ms(ms: float) -> datetime:
     return datetime.fromtimestamp(ms / SECOND, UTC)
 

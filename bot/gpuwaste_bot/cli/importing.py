@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
 from typing import Literal
@@ -12,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from gpuwaste.clock import (
     DAY,
+    length_ms,
     parse_duration,
     parse_zone,
     to_ms,
@@ -48,7 +48,7 @@ def hints(
     date_order: Literal["dmy", "mdy"] | None,
 ) -> Hints:
     zone = parse_zone(tz) if tz else None
-    interval_ms = parse_duration(interval) // timedelta(milliseconds=1) if interval else None
+    interval_ms = length_ms(parse_duration(interval)) if interval else None
     if interval_ms and interval_ms > DAY:
         raise UserError(f"--interval {interval} is too long for one sample. Give 1d or less.")
     return Hints(

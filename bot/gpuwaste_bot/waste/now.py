@@ -10,7 +10,7 @@ from gpuwaste.usage.states import State
 from gpuwaste.usage.trust import STALE_AFTER_MS
 from gpuwaste_bot import blocks, words
 from gpuwaste_bot.blocks import Message
-from gpuwaste_bot.waste.sentences import ago
+from gpuwaste_bot.waste.sentences import SIMULATED, ago
 from gpuwaste_bot.words import count, dollars, dotted, number
 
 MOST_LINES = 20
@@ -96,7 +96,7 @@ def _notes(now: Now, hidden: int, is_stale: bool) -> list[str | None]:
     is_simulated = any(Caveat.SIMULATED in reading.labels.caveats for reading in now.readings)
     unpriced = _share([reading for reading in now.readings if reading.usd_per_hour is None])
     return [
-        "Simulated data: these GPUs and teams do not exist." if is_simulated else None,
+        SIMULATED if is_simulated else None,
         f"{count(hidden, 'more line')}, with less waste, did not fit." if hidden else None,
         f"{count(now.silent_gpus, 'more GPU')} stopped reporting." if now.silent_gpus else None,
         f"{number(unpriced)} of the GPUs are unpriced and not in the dollars."

@@ -10,6 +10,7 @@ from gpuwaste.usage.trust import Trust
 from gpuwaste_bot.words import count, dollars, dotted, gib, gpu_hours, number, percent, some
 
 DISAGREE_FROM = 0.10
+SIMULATED = "Simulated data: these GPUs and teams do not exist."
 BASES = {
     "sm_activity": "measured SM activity",
     "power": "estimated from power",
@@ -17,7 +18,7 @@ BASES = {
 }
 _THROTTLES = {"power_cap": "the power cap", "thermal": "heat", "hardware": "hardware slowdown"}
 _CAVEATS = {
-    Caveat.SIMULATED: "Simulated data: these GPUs and teams do not exist.",
+    Caveat.SIMULATED: SIMULATED,
     Caveat.AVERAGED: "Approximate: part of this comes from means, which hide short waste.",
     Caveat.NOT_LAUNCHED: "Idle time includes reserved capacity that no instance was launched in.",
     Caveat.SHARED: "Some GPUs are shared. Their cost is split equally among the tenants that are "

@@ -116,8 +116,12 @@ def _the_workloads_own(labels: Mapping[str, str], exporters: Collection[str]) ->
     return own | exported
 
 
+def without_port(address: str) -> str:
+    return re.sub(r":\d+$", "", address)
+
+
 def _host(label: str, value: str) -> str | None:
-    name = re.sub(r":\d+$", "", value) if label == "instance" else value
+    name = without_port(value) if label == "instance" else value
     return None if name in ("localhost", "127.0.0.1") or _EXPORTER.search(name) else name
 
 

@@ -6,9 +6,8 @@ a stale sample for five minutes, and a mean would blend waste into work.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
 
-from gpuwaste.clock import DAY, MINUTE, SECOND
+from gpuwaste.clock import DAY, MINUTE, SECOND, length_ms
 from gpuwaste.settings.sources import PrometheusSource
 from gpuwaste.telemetry.hosts import Haul
 from gpuwaste.telemetry.metrics import (
@@ -36,7 +35,7 @@ class Prometheus:
 
     def __init__(self, settings: PrometheusSource) -> None:
         self.name = settings.label
-        self.every_ms = settings.every // timedelta(milliseconds=1)
+        self.every_ms = length_ms(settings.every)
         self._settings, self._api = settings, PrometheusApi(settings)
         self._reach_ms = DAY
 

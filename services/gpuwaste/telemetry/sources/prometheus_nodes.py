@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from gpuwaste.telemetry.hosts import LOAD, Haul, HostFacts
-from gpuwaste.telemetry.labels import first_of, tidy
+from gpuwaste.telemetry.labels import first_of, tidy, without_port
 from gpuwaste.telemetry.sources.prometheus_api import PrometheusApi
 
 _LOADS = {
@@ -51,7 +51,7 @@ def add_nodes(api: PrometheusApi, haul: Haul, window: str) -> None:
 
 
 def _address(labels: Labels) -> str:
-    return re.sub(r":\d+$", "", labels.get("instance", ""))
+    return without_port(labels.get("instance", ""))
 
 
 def _facts(labels: Labels, cordoned: bool | None) -> HostFacts:

@@ -20,7 +20,7 @@ from gpuwaste.usage.intake.judge import judged
 from gpuwaste.usage.intake.polls import polls_of
 from gpuwaste.usage.intake.replace import clear_days
 from gpuwaste.usage.intake.rollups import add_records, records_of
-from gpuwaste.usage.intake.roster import Roster
+from gpuwaste.usage.intake.roster import Described, Roster
 from gpuwaste.usage.states import State
 from gpuwaste.usage.stored import DETAIL_DAYS
 from gpuwaste.usage.tables import GPU_HOURS, GPUS
@@ -60,10 +60,7 @@ def ingest(
     receipt.gpus = len({board.id for board in roster.boards})
     if replacing is not None:
         receipt.replaced_days = clear_days(db, spool, roster, settings.zone, replacing)
-    windows = _polls(spool, roster, receipt.tally)
-    for polls, places, share_done in ahead(
-        (*judged(p, roster, receipt.tally), s) for p, s in windows
-    ):
+    for polls, places, share_done in ahead(_judged_polls(spool, roster, receipt.tally)):
         polls = polls.with_columns(place=roster.places_of(places).gather(polls["place"]))
         _store(db, settings, polls, roster, lone_ms, now.date(), receipt)
         progress(share_done)
@@ -74,7 +71,9 @@ def ingest(
     return receipt
 
 
-def _polls(spool: Spool, roster: Roster, tally: Tally) -> Iterator[tuple[pl.DataFrame, float]]:
+def _judged_polls(
+    spool: Spool, roster: Roster, tally: Tally
+) -> Iterator[tuple[pl.DataFrame, list[Described], float]]:
     """Window after window. A board with too few polls to show its step waits for the next."""
     waiting: list[pl.DataFrame] = []
     for window in spool.windows():
@@ -84,12 +83,12 @@ def _polls(spool: Spool, roster: Roster, tally: Tally) -> Iterator[tuple[pl.Data
         if not window.is_last:
             counts = rows.group_by("series").len().with_columns(roster.column("gpu_id"))
             few = counts.filter(pl.col("len").max().over("gpu_id") < timeline.POLLS_FOR_A_STEP)
-            waits = pl.col("series").is_in(few["series"].to_list())
-            rows, waiting = (
-                (rows.filter(~waits), [rows.filter(waits)]) if few.height else (rows, [])
-            )
+            if few.height:
+                waits = pl.col("series").is_in(few["series"].to_list())
+                rows, waiting = rows.filter(~waits), [rows.filter(waits)]
         if rows.height:
-            yield polls_of(rows, roster, spool.pod_phases, tally), window.share_done
+            polls, places = judged(polls_of(rows, roster, spool.pod_phases, tally), roster, tally)
+            yield polls, places, window.share_done
 
 
 def _store(

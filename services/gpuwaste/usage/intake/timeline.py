@@ -92,8 +92,8 @@ def stretches(rows: pl.DataFrame, counted: Sequence[Span], lone_ms: int) -> Stre
     taken_from = np.array([lanes[span.gpu_id] + span.start_ms for span in counted], np.int64)
     taken_to = np.array([lanes[span.gpu_id] + span.end_ms for span in counted], np.int64)
     step, following = rows["step"].fill_null(0).to_numpy(), _next_poll(start)
-    # A stored span begins with a sample too.
     own_gap = np.append(start, _END)[following] - start
+    # A stored span begins with a sample too.
     gap = np.minimum(own_gap, _first_after(start, taken_from, taken_from) - start)
     is_bridged = gap <= np.maximum(GAP_FROM_MS, GAP_FROM_STEPS * step)
     alone = np.where(step > 0, step, lone_ms) * rows["is_new"].to_numpy()

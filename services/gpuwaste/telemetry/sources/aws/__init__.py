@@ -1,9 +1,8 @@
 """One AWS account and region as a source, with read-only rights."""
 
-from datetime import timedelta
 from zoneinfo import ZoneInfo
 
-from gpuwaste.clock import DAY, HOUR, MINUTE, to_ms, utc_now
+from gpuwaste.clock import DAY, HOUR, MINUTE, length_ms, to_ms, utc_now
 from gpuwaste.errors import UserError
 from gpuwaste.settings.sources import AwsSource
 from gpuwaste.telemetry.hosts import Haul
@@ -28,7 +27,7 @@ class Aws:
 
     def __init__(self, name: str, settings: AwsSource, zone: ZoneInfo) -> None:
         self.name = name
-        self.every_ms = settings.every // timedelta(milliseconds=1)
+        self.every_ms = length_ms(settings.every)
         self.session = Session(*settings.names[name], settings.external_id)
         self._namespace, self._zone = settings.agent_namespace, zone
         self._priced: dict[prices.Offer, int] = {}
