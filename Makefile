@@ -34,8 +34,8 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(READY)
-	$(BIN)/python -m benchmarks $(ONLY)
+bench: $(READY) encoder
+	GPUWASTE_ENCODER=.venv/encoder $(BIN)/python -m benchmarks $(ONLY)
 
 # Needs Node.js 20 and Chromium.
 previews: $(INSTALLED)

@@ -10,13 +10,14 @@ from pathlib import Path
 
 VERDICTS = {True: "ok  ", False: "MISS", None: "    "}
 NAMES = (
-    "recordings", "sizing", "start", "acknowledge", "quiz", "importing", "agent", "findings",
-    "promql", "history", "holders", "collecting", "memory", "bill", "rules", "serving",
-    "postgresql",
+    "serving", "postgresql", "memory", "week", "collecting", "rules", "recording_rules", "promql",
+    "history", "holders", "bill", "importing", "start", "acknowledge", "quiz", "agent", "findings",
+    "recordings", "sizing",
 )  # fmt: skip
 
 for name in [name for name in os.environ if name.startswith(("SLACK_", "GPUWASTE_"))]:
-    del os.environ[name]
+    if name != "GPUWASTE_ENCODER":
+        del os.environ[name]
 os.environ["no_proxy"] = "127.0.0.1"
 for source in ("bot", "services"):  # as in an installed wheel, and in the baselines' libraries
     compileall.compile_dir(source, quiet=1)

@@ -3,16 +3,21 @@
 import json
 import sys
 import time
-from pathlib import Path
 
-from benchmarks.processes import measure
+from sqlalchemy import insert
+
+from benchmarks.processes import held_and_peak_mib, measure
 from gpuwaste.clock import DAY, SECOND, from_ms, to_ms, utc_now
+from gpuwaste.store.database import Database
+from gpuwaste.store.rows import table_of
+from gpuwaste_quizzes.tables import PointsEntry
 from tests.support.logs import ACTIVE, H100, IDLE, PARKED, smi_log
 from tests.support.routes import TOKEN, as_polls, post, steady
 from tests.support.server import GPUWASTE, Server, batches_waiting
 from tests.support.slack import FakeSlack
 
-MEMORY_MIB, MAX_GROWTH = 500, 1.25
+MEMORY_MIB, SERVER_MIB, MAX_GROWTH = 500, 600, 1.25
+LEDGER_ENTRIES = 349_000
 REPORT_ON_LOG = """
 import pathlib, sys
 from gpuwaste.clock import utc_now
@@ -70,13 +75,27 @@ def posted(gpus, days):
             began = time.perf_counter()
             others.append((post(server, other)[0], time.perf_counter() - began))
             time.sleep(5)
-        status = Path(f"/proc/{server.process.pid}/status").read_text()
+        _, peak = held_and_peak_mib(server.process)
     slack.close()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1024, others
+    return peak, others
 
 
-def verdict(name, mib):
-    return f"{name}: {mib:.0f} MiB, target {MEMORY_MIB}", mib < MEMORY_MIB
+def ledger_mib(folder):
+    url = f"sqlite:///{folder}/ledger.db"
+    entry = {"team": "team-x", "kind": "answer", "points": 10, "reason": "A right answer"}
+    with Database(url).write() as db:
+        rows = [
+            {**entry, "key": f"answer {n}", "user": f"U{n % 500:04}", "at_ms": first_ms(1) + n}
+            for n in range(LEDGER_ENTRIES)
+        ]
+        db.execute(insert(table_of(PointsEntry)), rows)
+    done = measure([*GPUWASTE, "points", "--json"], GPUWASTE_DATABASE_URL=url)
+    assert len(json.loads(done.output)) == LEDGER_ENTRIES
+    return done.peak_mib
+
+
+def verdict(name, mib, target=MEMORY_MIB):
+    return f"{name}: {mib:.0f} MiB, target {target}", mib < target
 
 
 def run(folder):
@@ -90,8 +109,11 @@ def run(folder):
         )
     log = uploaded_mib(folder, 40, 200)
     yield verdict("a log in Slack of 40 pods on a GPU, daily for 200 days", log)
+    yield verdict(f"points --json with {LEDGER_ENTRIES:,} entries", ledger_mib(folder))
     batch, others = posted(64, 365)
-    yield verdict("an agent's batch of 64 GPUs, daily for a year", batch)
+    yield verdict(
+        "an agent's batch of 64 GPUs, daily for a year, on a whole server", batch, SERVER_MIB
+    )
     refused = sum(status != 202 for status, _ in others)
     slowest = max(seconds for _, seconds in others)
     yield (

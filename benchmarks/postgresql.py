@@ -1,12 +1,14 @@
-"""The large fleet, moved to a PostgreSQL on this machine, and served from it. It has no targets."""
+"""The large fleet, moved to a PostgreSQL on this machine, and served from it."""
 
 import subprocess
 import sys
 import time
 from contextlib import closing
 
+import psycopg
+
 from benchmarks import serving
-from benchmarks.large_fleet.build import build
+from benchmarks.large_fleet.live import live_fleet
 from tests.support.postgres import Postgres, find_binaries
 
 
@@ -20,11 +22,12 @@ def run(folder):
     if not (binaries := find_binaries()):
         yield "PostgreSQL is not installed (apt install postgresql)", False
         return
-    environment, backup = build(folder), folder / "backup.db"
-    took = seconds_to_run(environment["GPUWASTE_DATABASE_URL"], "backup", backup)
+    (file, settings), backup = live_fleet(), folder / "backup.db"
+    took = seconds_to_run(f"sqlite:///{file}", "backup", backup)
     yield f"backup from SQLite: {took:.0f} s for {backup.stat().st_size / 2**30:.1f} GiB", None
     with closing(Postgres(binaries)) as postgres:
         url = postgres.new_database()
         yield f"restore to PostgreSQL: {seconds_to_run(url, 'restore', backup):.0f} s", None
-        for result, _ in serving.served(environment | {"GPUWASTE_DATABASE_URL": url}):
-            yield result, None
+        with psycopg.connect(url, autocommit=True) as db:
+            db.execute("VACUUM ANALYZE")  # as autovacuum would have, in a database of this age
+        yield from serving.served(url, settings)

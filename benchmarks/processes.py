@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 # A child starts with its parent's peak memory, so a small process starts the measured one.
 _LAUNCH = """
@@ -29,3 +30,9 @@ def measure(command, **environment):
     output, _, peak = done.stdout.rstrip().rpartition("\n")
     unit = 2**20 if sys.platform == "darwin" else 2**10
     return Run(time.perf_counter() - started, int(peak) / unit, output)
+
+
+def held_and_peak_mib(process):
+    """The resident memory of a running process, now and at its highest."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return [int(status.partition(name)[2].split()[0]) / 1024 for name in ("VmRSS:", "VmHWM:")]

@@ -58,7 +58,7 @@ def fill(file, start_ms):
 
 def filled_prometheus(folder):
     """The file is far too large to go through the tests' own list of points."""
-    load = "promtool tsdb create-blocks-from openmetrics --max-block-duration=162h week.txt data"
+    load = "promtool tsdb create-blocks-from openmetrics --max-block-duration=162h samples.txt data"
     subprocess.run(load.split(), cwd=folder, check=True, capture_output=True)
     return Prometheus(folder, [("up", {}, time.time(), 1)])
 
@@ -96,11 +96,12 @@ def run(folder):
     end_ms = to_ms(midnight(today, Settings().zone))
     first = today - timedelta(7)
     last = today - timedelta(1)
-    with (folder / "week.txt").open("wb") as file:
+    with (folder / "samples.txt").open("wb") as file:
         fill(file, end_ms - 7 * DAY)
     slack = FakeSlack()
     with filled_prometheus(folder) as prometheus, Server(slack) as server:
         wait_for_review(server, os.environ["GPUWASTE_DATABASE_URL"])
+        server.ask("/gpu-waste what can you do?")  # which waits until the classifier has trained
         for team, selector, target in (("all", "", 100), ("team-1", '{team="team-1"}', 10)):
             ours, theirs = [], []
             for _ in range(ROUNDS):

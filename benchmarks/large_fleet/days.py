@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from gpuwaste.catalog.gpus import require_gpu
 from gpuwaste.catalog.instances import require_instance
-from gpuwaste.clock import DAY, HOUR, MINUTE, to_ms
+from gpuwaste.clock import DAY, HOUR, MINUTE, from_ms, to_ms
 from gpuwaste.settings import Settings
 from gpuwaste.store.database import Database
 from gpuwaste.telemetry.fields import Caveat, Series
@@ -18,10 +18,12 @@ from gpuwaste.telemetry.samples import Samples
 from gpuwaste.usage.collection.store import store_fetch_result
 from gpuwaste.usage.rollups import read
 from gpuwaste.usage.rollups.labels import Labels
-from gpuwaste.usage.rollups.tables import DAY_TOTALS, GPU_HOURS
+from gpuwaste.usage.rollups.spans import LastPoll, spans_where
+from gpuwaste.usage.rollups.tables import DAY_TOTALS, GPU_HOURS, HOUR_TOTALS
 
 TYPES = ("p5.48xlarge", "g6e.48xlarge")
 KINDS = ("training", "serving", "light", "parked", "office", "starved", "hung")
+EMPTY = "empty"  # the kind of a node that nothing holds
 START_MS = to_ms(datetime(2026, 1, 5, tzinfo=UTC))
 
 
@@ -29,7 +31,9 @@ START_MS = to_ms(datetime(2026, 1, 5, tzinfo=UTC))
 class Day:
     labels: Labels
     measures: dict
+    hour_totals: list
     hours: list  # of gpu_hour
+    last_poll: LastPoll
 
 
 def work(kind, hour, random):
@@ -45,6 +49,7 @@ def work(kind, hour, random):
         "serving": (100 * traffic * noise, 0.8 * traffic),
         "light": (14 * traffic * noise, 0.06 * traffic),
         "parked": (0 * hour, 0 * hour),
+        EMPTY: (0 * hour, 0 * hour),
         "office": (90 * in_office, 0.7 * in_office),
         "starved": (np.where(chance < 0.5, 95, 20), np.where(chance < 0.5, 0.75, 0.08)),
     }[kind]
@@ -61,7 +66,7 @@ def readings(kind, instance_type, times, random):
             "power": card.parked_w
             + share * (card.limit_w - card.parked_w)
             + random.random(len(times)),
-            "memory_used": card.memory_mib * (0.1 if kind == "light" else 0.84),
+            "memory_used": card.memory_mib * {"light": 0.1, EMPTY: 0}.get(kind, 0.84),
             "temperature": np.round(30 + 40 * share),
             "tensor": np.round(50 * share),
             "dram": np.round(40 * share),
@@ -69,25 +74,29 @@ def readings(kind, instance_type, times, random):
     )
 
 
-def sample_days(folder):
-    database, random = Database(f"sqlite:///{folder}/days.db"), np.random.default_rng(1)
-    fetched, times = (
-        FetchResult(START_MS, START_MS + DAY),
-        np.arange(START_MS, START_MS + DAY, MINUTE),
-    )
+def sample_days(folder, length_ms=DAY):
+    database, random = Database(f"sqlite:///{folder}/{length_ms}.db"), np.random.default_rng(1)
+    fetched = FetchResult(START_MS, START_MS + length_ms, MINUTE)
+    times = np.arange(START_MS, START_MS + length_ms, MINUTE)
     for instance_type in TYPES:
-        for kind in KINDS:
+        for kind in (*KINDS, EMPTY):
             series = Series(host=f"{instance_type} {kind}", index="0", instance_type=instance_type)
             rows = readings(kind, instance_type, times, random).with_columns(series=0)
             fetched.samples.append(Samples([replace(series, caveats=(Caveat.SIMULATED,))], rows))
     with database.write() as db:
-        store_fetch_result(db, Settings(), fetched, datetime.now(UTC))
-        labels, hours = read.label_sets(db), db.execute(select(GPU_HOURS)).mappings().all()
+        store_fetch_result(db, Settings(), fetched, from_ms(START_MS + DAY))
+        labels, polls = read.label_sets(db), {span.host: span.poll for span in spans_where(db)}
+
+        def rows_of(table, number):
+            return db.execute(select(table).filter_by(day_total_id=number)).mappings().all()
+
         return {
             tuple(row["host"].split()): Day(
                 labels[row["label_set_id"]],
                 dict(row),
-                [one for one in hours if one["day_total_id"] == row["id"]],
+                rows_of(HOUR_TOTALS, row["id"]),
+                rows_of(GPU_HOURS, row["id"]),
+                polls[row["host"]],
             )
-            for row in db.execute(select(DAY_TOTALS)).mappings()
+            for row in db.execute(select(DAY_TOTALS)).mappings().all()
         }

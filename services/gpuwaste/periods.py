@@ -42,17 +42,21 @@ class Period:
     def before(self) -> "Period":
         """Return the period of the same length that ends where this one starts.
 
-        It is named to fit a sentence such as "down from 38% the week before".
+        It is named to fit a sentence such as "down from 38% the week before". Before `24h` or
+        more, it ends on the hour, so that it can be read from totals and not from minutes.
         """
         if not self.is_whole_days:
-            start = self.start - (self.end - self.start)
-            return Period(start, self.start, self.zone, "the period before")
+            length, end = self.end - self.start, self.start
+            if length >= ONE_DAY and not length % timedelta(hours=1):
+                end = end.astimezone(self.zone).replace(minute=0, second=0, microsecond=0)
+            end = end.astimezone(UTC)
+            return Period(end - length, end, self.zone, "the period before")
         last = self.first_day - ONE_DAY
         if (self.first_day, self.last_day) == month_of(self.first_day):
             return days(*month_of(last), self.zone, "the month before")
-        length = (self.last_day - last).days
-        unit = {1: "day", 7: "week"}.get(length, f"{length} days")
-        return days(last - timedelta(days=length - 1), last, self.zone, f"the {unit} before")
+        count = (self.last_day - last).days
+        unit = {1: "day", 7: "week"}.get(count, f"{count} days")
+        return days(last - timedelta(days=count - 1), last, self.zone, f"the {unit} before")
 
 
 def days(first: date, last: date, zone: ZoneInfo, name: str = "") -> Period:

@@ -21,7 +21,7 @@ NAMES_NO_PERSON = {
     *("own_score", "review", "source_cursor", "source_gap", "span", "team_review"),
     *("workload_software", "parked_power", "labelled_cluster", "workload_alias"),
     *("bill_file", "bill_line", "bill_period", "budget", "host_instance"),
-    *("service_day", "service_hour", "upload"),
+    *("service_day", "service_hour", "upload", "hour_total", "fleet_day"),
 }
 # These are kept for ever, or their rows are replaced or deleted as they are used.
 NEVER_EXPIRES = {
@@ -31,6 +31,7 @@ NEVER_EXPIRES = {
     *("standby", "subscription", "team_review", "workload_software", "quiz_answer", "redemption"),
     *("claim", "parked_power", "labelled_cluster", "slurm_job", "workload_alias", "service_day"),
     *("bill_file", "bill_line", "bill_period", "budget", "host_instance"),
+    *("fleet_day", "subject_review"),
 }
 
 

@@ -99,7 +99,7 @@ def _unused_prices(tx: Transaction) -> Iterator[Check]:
     The settings accept any name, so a typo shows only here.
     """
     for key in ("gpu_model", "instance_type"):
-        stored = {getattr(labels, key) for labels in tx.queries.label_sets()} - {None}
+        stored = tx.queries.label_values(key)
         for name in {getattr(price, key) for price in tx.settings.prices} - {None, *stored}:
             if key == "gpu_model" and any(covers_model(name, model) for model in stored):
                 continue

@@ -6,12 +6,11 @@ from contextlib import suppress
 from functools import partial
 
 from gpuwaste.advice.runner import review_if_due
-from gpuwaste.periods import ONE_DAY, parse_period
 from gpuwaste.store.isolation import run_isolated
 from gpuwaste.usage.collection import agent_batches
 from gpuwaste.usage.collection.collector import Collector
 from gpuwaste.usage.collection.turn import CollectionResult
-from gpuwaste.usage.costs.fleet_cache import cached_days
+from gpuwaste.usage.costs.fleet_cache import store_recent_days
 from gpuwaste_bot.core.runtime import Runtime
 from gpuwaste_bot.features.nudges import monthly, news, over_budget, urgent, urgent_idle, weekly
 from gpuwaste_bot.features.nudges.alerts import UserWith
@@ -39,7 +38,7 @@ class Jobs:
             Job("collect", 2, self.collect),
             Job("count_batches", 2, self.ingest_batches),
             Job("advise", 5, self.advise),
-            Job("watch_costs", 300, self.watch_costs),
+            Job("watch_costs", 300, self.watch_costs, first_after_s=3),
             Job("check_watches", 30, partial(notices.queue_notices, runtime)),
             Job("host_quizzes", 3, self.host_quizzes),
             Job(
@@ -47,7 +46,7 @@ class Jobs:
                 300,
                 partial(self._run_each, reminders.queue_reminders, queue_standings),
             ),
-            Job("sum_days", 30, self.warm_fleet_cache),
+            Job("sum_days", 30, self.sum_days, first_after_s=3),
             Job("watch_sources", 30, SilenceWatch(runtime).watch_sources),
             Job("drop_old", 3600, partial(drop_expired, runtime, self._stopping.is_set)),
             Job("deliver", 1, self.sender.deliver),
@@ -102,11 +101,8 @@ class Jobs:
             hosting.post_due_rounds, hosting.update_rounds, prizes.pay_savings, prizes.end_month
         )
 
-    def warm_fleet_cache(self) -> None:
-        """Sum the fleet's last two months before anybody asks. Today would change too soon."""
-        yesterday = self._runtime.clock() - ONE_DAY
-        with self._runtime.sessions.open() as session:
-            cached_days(session, parse_period("61d", yesterday, session.settings.zone))
+    def sum_days(self) -> None:
+        store_recent_days(self._runtime.sessions, self._runtime.clock())
 
     def _with_owners(self, queue: Callable[[Runtime, UserWith], None], runtime: Runtime) -> None:
         with suppress(AmbiguousFailure):  # Slack is away, so the owner is looked up at the next run

@@ -7,9 +7,12 @@ import signal
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from threading import Timer
 
 from gpuwaste.environment import Variable
+from gpuwaste.store.database import DatabaseUnavailable
+from gpuwaste.usage.costs.fleet_cache import load_stored_days
 from gpuwaste_bot.features.chat.classifier import classifier
 from gpuwaste_bot.logs import start_logging
 from gpuwaste_bot.router import Bot
@@ -28,6 +31,7 @@ from gpuwaste_bot.slack_api.client import SlackApi
 from gpuwaste_bot.slack_api.credentials import slack_credentials
 from gpuwaste_bot.wiring import Wiring
 
+TRAIN_AFTER_S = 3  # for chat's classifier, so that questions that awaited the start go first
 ANSWERERS = 6
 SENDERS = 64  # these only wait for Slack, so many can hang before any answer is held up
 
@@ -42,6 +46,8 @@ def serve(wiring: Wiring) -> None:
     _check_metrics_token(address)
     runtime = wiring.runtime
     runtime.question_bank()  # a broken question file stops the start
+    with suppress(DatabaseUnavailable):  # /readyz reports it
+        load_stored_days(runtime.sessions, runtime.clock())
     credentials.wait_for_slack()
     metrics = Metrics(runtime)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
@@ -64,7 +70,9 @@ def serve(wiring: Wiring) -> None:
             sockets.append(client.is_connected)
             running.callback(client.close)
         jobs = Jobs(runtime, SlackApi(credentials.client()), metrics.rules_failed)
-        answerers.submit(classifier)  # it trains for a few seconds, before anybody asks
+        training = Timer(TRAIN_AFTER_S, classifier)
+        training.start()
+        running.callback(training.cancel)
         scheduler = Scheduler(runtime.database, jobs.all, jobs.problems)
         mode = "Socket Mode" if credentials.app_token else "HTTP"
         log.info("Answering Slack over %s. Listening on %s.", mode, address)

@@ -9,9 +9,10 @@ from gpuwaste.clock import DAY, to_ms
 from gpuwaste.settings import Settings
 from gpuwaste.usage.holders.queue import QUEUE
 from gpuwaste.usage.rollups.host_load import HOST_HOURS
+from gpuwaste.usage.rollups.hour_totals import has_expired
 from gpuwaste.usage.rollups.read import DETAIL_DAYS
 from gpuwaste.usage.rollups.services import SERVICE_HOURS
-from gpuwaste.usage.rollups.tables import GPU_HOURS
+from gpuwaste.usage.rollups.tables import GPU_HOURS, HOUR_TOTALS
 from gpuwaste_bot.core.runtime import Runtime
 from gpuwaste_bot.core.subscriptions import subscriptions
 from gpuwaste_bot.features.chat.memory import CONVERSATIONS, KEPT_MS, MISSED
@@ -54,6 +55,7 @@ def expired_rows(
     now_ms, first_day = to_ms(now), now.date() - timedelta(DETAIL_DAYS)
     return {
         GPU_HOURS: GPU_HOURS.c.stored_on < first_day,
+        HOUR_TOTALS: has_expired(now),
         HOST_HOURS: HOST_HOURS.c.stored_on < first_day,
         SERVICE_HOURS: SERVICE_HOURS.c.stored_on < first_day,
         QUEUE: QUEUE.c.until_ms < now_ms - DETAIL_DAYS * DAY,

@@ -6,7 +6,7 @@ import time
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
@@ -30,6 +30,7 @@ class Job:
     name: str  # of its lock too, so it must stay the same for a rolling upgrade
     every_s: float
     run: Callable[[], object]
+    first_after_s: float = 0  # so that a start's work is spread out
 
 
 class ProblemLog:
@@ -68,7 +69,10 @@ class Scheduler:
         self._scheduler = BackgroundScheduler(executors=pool, timezone=UTC)
         for job in jobs:
             trigger = _FromNow(seconds=job.every_s, timezone=UTC)
-            self._scheduler.add_job(self._run, trigger, [job], misfire_grace_time=None)
+            first = utc_now() + timedelta(seconds=job.first_after_s)
+            self._scheduler.add_job(
+                self._run, trigger, [job], misfire_grace_time=None, next_run_time=first
+            )
         self._scheduler.start()
         self._watcher = threading.Thread(target=self._watch_clock, daemon=True)
         self._watcher.start()

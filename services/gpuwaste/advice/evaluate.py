@@ -15,7 +15,7 @@ from gpuwaste.advice.model import (
     Subject,
     lowered,
 )
-from gpuwaste.advice.rule import ConflictGroup, Rule, RuleSettings
+from gpuwaste.advice.rule import ConflictGroup, Rank, Rule, RuleSettings
 from gpuwaste.advice.rules import rules
 from gpuwaste.advice.subjects.profile import Presence, Profile
 from gpuwaste.clock import HOUR, spell_duration
@@ -25,6 +25,8 @@ from gpuwaste.telemetry.fields import Caveat
 
 FEW_POLLS = 250
 SHORT_HISTORY_MS = 70 * HOUR  # a weekend is nearly as long
+
+Outcome = Advice | str | None  # a rule's advice, what it lacked, or that it found nothing
 
 
 @dataclass
@@ -37,6 +39,7 @@ class Evaluation:
     advice: dict[str, Advice] = field(default_factory=dict)
     unevaluated: dict[str, str] = field(default_factory=dict)  # what the rule lacked
     errors: dict[str, Exception] = field(default_factory=dict)
+    outcomes: dict[str, Outcome] = field(default_factory=dict)  # that a later review may reuse
 
 
 def enabled_rules(settings: Settings) -> list[tuple[Rule, RuleSettings]]:
@@ -52,11 +55,13 @@ def evaluate(
     profile: Profile,
     enabled: Iterable[tuple[Rule, RuleSettings]],
     open_advice: Callable[[Subject, str], Advice | None],
+    earlier: Mapping[str, Outcome],
 ) -> Evaluation:
     """Run the rules rank by rank, and keep only the first advice in each conflict group.
 
     A rule that raises keeps its stored finding, which `open_advice` looks up. That finding
     still holds its conflict groups and its dollars against the rules of its own and later ranks.
+    A rule that has an `earlier` outcome is not run.
     """
     result = Evaluation()
     taken = ConflictGroup.ALL if profile.is_standby else ConflictGroup.NOTHING
@@ -65,10 +70,15 @@ def evaluate(
         candidates, winner = [], None
         for rule, limits in [pair for pair in rank if not pair[0].conflict_groups & taken]:
             try:
-                if advice := rule.evaluate(profile, limits):
-                    candidates.append((rule, _with_caveats(profile, rule, advice)))
-            except CannotTell as reason:
-                result.unevaluated[rule.name] = str(reason)
+                outcome = (
+                    earlier[rule.name] if rule.name in earlier else _run(rule, profile, limits)
+                )
+                if isinstance(outcome, str):
+                    result.unevaluated[rule.name] = outcome
+                elif outcome:
+                    candidates.append((rule, _with_caveats(profile, rule, outcome)))
+                if rule.rank > Rank.WANTED:
+                    result.outcomes[rule.name] = outcome
             except (DatabaseUnavailable, DBAPIError):
                 raise  # the transaction may be over, so no other rule could read
             except Exception as error:
@@ -80,8 +90,17 @@ def evaluate(
                 result.advice[rule.name] = _discounted(profile, rule, advice, result.advice)
                 taken, winner = taken | rule.conflict_groups, rule
             elif winner and advice.target:
-                result.advice[winner.name].alternatives.append(advice.action)
+                won = result.advice[winner.name]
+                alternatives = [*won.alternatives, advice.action]
+                result.advice[winner.name] = replace(won, alternatives=alternatives)
     return result
+
+
+def _run(rule: Rule, profile: Profile, limits: RuleSettings) -> Outcome:
+    try:
+        return rule.evaluate(profile, limits)
+    except CannotTell as reason:
+        return str(reason)
 
 
 def _applies(rule: Rule, profile: Profile) -> bool:

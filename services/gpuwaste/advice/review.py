@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cache
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, select
 
+from gpuwaste.advice import earlier_outcomes
+from gpuwaste.advice.earlier_outcomes import EarlierOutcomes, Outcomes, store_outcomes
 from gpuwaste.advice.evaluate import enabled_rules, evaluate
 from gpuwaste.advice.findings import decisions, fixes, store
 from gpuwaste.advice.findings.renaming import FindingKey, carry_over
@@ -18,6 +20,7 @@ from gpuwaste.advice.subjects.build import build_profiles
 from gpuwaste.advice.subjects.profile import Presence
 from gpuwaste.clock import to_ms
 from gpuwaste.usage.costs.session import ReadSession
+from gpuwaste.usage.rollups.tables import GPUS
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +38,7 @@ class ReviewResult:
     # Every subject that is not gone, with what each rule that could not tell lacked.
     unevaluated: dict[Subject, dict[str, str]] = field(default_factory=dict)
     failed: set[FindingKey] = field(default_factory=set)  # the rule raised an exception
+    outcomes: dict[str, Outcomes] = field(default_factory=dict)  # by the subject's version
 
     @property
     def failures(self) -> Counter[str]:
@@ -54,13 +58,18 @@ def review(session: ReadSession, end_ms: int, now: datetime) -> ReviewResult:
     advised_hosts: set[str] = set()  # whose bill some finding already lowers
     logged_rules: set[str] = set()
     spend: dict[str, float] = {}  # each team's, a month
+    gpus = session.db.scalar(select(func.count()).select_from(GPUS)) or 0
+    earlier = EarlierOutcomes(session) if gpus >= earlier_outcomes.FROM_GPUS else None
     for profile in build_profiles(session, end_ms, now):
         if not profile.totals and advised_hosts.intersection(profile.hosts):
             continue
         team = profile.subject.team
         spend.setdefault(team, profile.fleet.day_totals.monthly_usd.get(team, 0))
         spend[team] += 0 if profile.totals else profile.monthly_usd or 0
-        evaluation = evaluate(profile, enabled, lambda *key: open_advice().get(key))
+        version, known = earlier.of(profile) if earlier else (None, {})
+        evaluation = evaluate(profile, enabled, lambda *key: open_advice().get(key), known)
+        if version and evaluation.outcomes:
+            result.outcomes[version] = evaluation.outcomes
         subject, snapshot = profile.subject, profile.snapshot()
         result.snapshots.setdefault((subject, _NO_RULE), snapshot)
         for rule, advice in evaluation.advice.items():
@@ -104,6 +113,7 @@ def _within_spend(
 def store_review(db: Connection, result: ReviewResult, now: datetime, today: date) -> None:
     """Write a review's findings, and for each team what the rules could not evaluate."""
     _store_findings(db, result, now, today)
+    store_outcomes(db, result.outcomes)
     teams: dict[str, dict[Subject, dict[str, str]]] = defaultdict(dict)
     for subject, reasons in sorted(result.unevaluated.items()):
         teams[subject.team][subject] = reasons

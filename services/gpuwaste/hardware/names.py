@@ -33,7 +33,8 @@ def find(typed: str) -> NamedHardware | None:
     typed = bare(typed)
     if hardware := find_instance(typed) or find_gpu(typed):
         return NamedHardware(hardware, typed)
-    cards = sorted((card for card in gpu_models() if _fits(_words(typed), card)), key=_rent)
+    words = _words(typed)
+    cards = sorted((card for card in gpu_models() if _fits(words, card)), key=_rent)
     return NamedHardware(cards[0], typed, tuple(cards[1:])) if cards else None
 
 
@@ -112,8 +113,8 @@ def _words(name: str) -> set[str]:
 
 def _fits(words: set[str], card: GpuModel) -> bool:
     model = next(word for word in card.name.lower().split() if re.search(r"\d", word))
-    known = _words(" ".join([card.name, *card.nvml_names, f"{card.memory_gib:g}gb"]))
-    return model in words and words <= known
+    names = card.name, *card.nvml_names, f"{card.memory_gib:g}gb"
+    return model in words and words <= _words(" ".join(names))
 
 
 def _rent(card: GpuModel) -> float:

@@ -1,6 +1,6 @@
 """Every question that can be asked of the stored telemetry, findings and scores."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date, datetime
 
 from sqlalchemy import func, select
@@ -34,7 +34,7 @@ from gpuwaste.periods import Period
 from gpuwaste.usage.collection.freshness import Freshness, source_freshness
 from gpuwaste.usage.collection.tables import BATCHES
 from gpuwaste.usage.costs.figures import UsageSummary, summarize_by
-from gpuwaste.usage.costs.fleet_cache import daily_team_usage
+from gpuwaste.usage.costs.fleet_cache import cached_usage
 from gpuwaste.usage.costs.scope import Scope
 from gpuwaste.usage.costs.session import ReadSession
 from gpuwaste.usage.reports import current, data_quality, explain, names, waste
@@ -46,7 +46,7 @@ from gpuwaste.usage.reports.data_quality import BlindSpot
 from gpuwaste.usage.reports.explain import Explanation
 from gpuwaste.usage.reports.forecast import Forecast, forecast
 from gpuwaste.usage.reports.reconciliation import Reconciliation, reconcile
-from gpuwaste.usage.reports.runs import Owner, Runs, known_users, runs
+from gpuwaste.usage.reports.runs import Owner, Runs, runs
 from gpuwaste.usage.reports.timelines import GpuTimelines, gpu_timelines
 from gpuwaste.usage.reports.unmatched import UnmatchedPattern, unmatched_patterns
 from gpuwaste.usage.reports.waste import NoData, WasteReport
@@ -100,11 +100,15 @@ class Queries:
 
     def users(self) -> set[str]:
         """Return the user names and e-mail addresses in the stored telemetry."""
-        return known_users(self._session)
+        return set(self._session.label_index.by_person)
 
     def label_sets(self) -> list[Labels]:
         """Return each distinct set of labels in the stored telemetry."""
         return list(self._session.labels.values())
+
+    def label_values(self, name: str) -> set[str]:
+        """Return the values that a label, such as `namespace`, has in the stored telemetry."""
+        return set(filter(None, self._session.label_index.by_value(name)))
 
     # Usage and cost
 
@@ -147,8 +151,8 @@ class Queries:
         return reconcile(self._session, period)
 
     def team_summaries(self, period: Period) -> dict[str, UsageSummary]:
-        """Return each team's usage. It is much faster than `breakdown` on a large fleet."""
-        summaries = summarize_by(daily_team_usage(self._session, period), ["team"])
+        """Return each team's usage."""
+        summaries = summarize_by(cached_usage(self._session, period), ["team"])
         return {team: summary for (team,), summary in summaries.items()}
 
     def explain(self, scope: Scope, period: Period) -> Explanation:
@@ -167,9 +171,11 @@ class Queries:
         """Return what a team's instances with no GPU cost, or None if it has none."""
         return cpu_spend(self._session, team, period)
 
-    def current(self, scope: Scope) -> CurrentState:
-        """Return what each GPU is doing in the latest telemetry."""
-        return current.current_state(self._session, scope, self._now)
+    def current(
+        self, scope: Scope, hosts: Collection[str] | None = None, max_holders: int | None = None
+    ) -> CurrentState:
+        """Return what each GPU is doing in the latest telemetry, within any of these limits."""
+        return current.current_state(self._session, scope, self._now, hosts, max_holders)
 
     def runs(self, scope: Scope, period: Period, owner: Owner | None = None) -> Runs:
         """Return the latest runs that touch the period, each from its start to its end."""

@@ -7,6 +7,7 @@ from functools import cached_property
 from importlib import import_module
 from typing import Any, TypeVar
 
+import polars as pl
 from pydantic import TypeAdapter
 from sqlalchemy import (
     ARRAY,
@@ -15,6 +16,7 @@ from sqlalchemy import (
     Connection,
     Dialect,
     Integer,
+    Select,
     Table,
     Text,
     TypeDecorator,
@@ -27,6 +29,8 @@ from sqlmodel import Session, SQLModel
 
 # SQLite counts up only a column that is declared INTEGER, which is 64 bits there.
 ID = BigInteger().with_variant(Integer, "sqlite")
+
+_FEW_VALUES = 50
 
 Model = TypeVar("Model", bound=SQLModel)
 
@@ -74,6 +78,14 @@ def models_where(db: Connection, model: type[Model], *filters: ColumnElement[boo
         return list(session.scalars(query))
 
 
+def frame_of(db: Connection, query: Select[Any], schema: pl.Schema) -> pl.DataFrame:
+    """Return a query's rows as a frame, with a column of the schema for each of its own."""
+    rows = db.execute(query).all()
+    columns = zip(schema.items(), zip(*rows, strict=True), strict=True) if rows else ()
+    series = [pl.Series(name, values, kind) for (name, kind), values in columns]
+    return pl.DataFrame(series) if rows else pl.DataFrame(schema=schema)
+
+
 def table_of(model: Any) -> Table:
     return SQLModel.metadata.tables[str(model.__tablename__)]
 
@@ -85,6 +97,8 @@ def among(
     parameters.
     """
     if db.dialect.name == "sqlite":
+        if len(values) <= _FEW_VALUES:  # this statement is several times quicker to build
+            return column.in_(list(values))
         listed = func.json_each(json.dumps(list(values))).table_valued("value")
         return column.in_(select(listed.c.value))
     return column == any_(literal(list(values), ARRAY(column.type)))

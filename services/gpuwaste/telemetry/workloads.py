@@ -12,6 +12,8 @@ _POD_ENDING = re.compile(
     rf"(?:(?P<deployment>-{_RANDOM}{{6,10}})|(?P<cronjob>-\d{{8,10}})|(?P<job>-\d{{1,5}}))?"
     rf"-{_RANDOM}{{5}}$|(?P<statefulset>-\d{{1,4}})$"
 )
+_NOTEBOOK = re.compile(r"jupyter-.+-\w{1,5}")
+_OF_DEPLOYMENT = re.compile(rf"-{_RANDOM}{{6,10}}-{_RANDOM}{{5}}$")
 _JOB_ID = r"\d[\d_]*|s[0-9A-Z]{13}"  # a number, or a SLUID
 # The kinds that behave like each of Kubernetes' own controllers. Any other behaves like a Job.
 _BEHAVES_LIKE = {
@@ -79,6 +81,5 @@ def _full_name(series: Series, name: str) -> str:
 
 def _is_notebook(series: Series) -> bool:
     """True for a pod of JupyterHub's, whose whole name is its user's, whatever it ends in."""
-    return bool(re.fullmatch(r"jupyter-.+-\w{1,5}", series.pod or "")) and not re.search(
-        rf"-{_RANDOM}{{6,10}}-{_RANDOM}{{5}}$", series.pod or ""
-    )
+    pod = series.pod or ""
+    return bool(_NOTEBOOK.fullmatch(pod)) and not _OF_DEPLOYMENT.search(pod)

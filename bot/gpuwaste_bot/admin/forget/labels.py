@@ -5,8 +5,9 @@ import secrets
 from dataclasses import replace
 from functools import partial
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection, delete, func, select, update
 
+from gpuwaste.advice.earlier_outcomes import SUBJECT_REVIEWS
 from gpuwaste.advice.findings.tables import FINDINGS, FIXES
 from gpuwaste.settings import Settings
 from gpuwaste.usage.collection.tables import BATCHES
@@ -34,6 +35,7 @@ def erase(db: Connection, settings: Settings, name: str) -> RemovalCounts:
     named = read.label_sets(db, may_hold(LABEL_SETS.c.labels, [name]))
     hidden = {n: new for n, old in named.items() if (new := _in_labels(old, hide)) != old}
     relabel(db, settings, hidden)
+    db.execute(delete(SUBJECT_REVIEWS))  # advice can name an owner, and is worked out again
     yield "sets of telemetry labels", len(hidden)
     yield "hosts' tags", rewrite(db, HOSTS.c.facts, [name], partial(_in_facts, hide))
     for table in (JOBS, QUEUE):

@@ -15,10 +15,11 @@ from sqlalchemy import ColumnElement, Connection, insert, select, update
 from gpuwaste.errors import UserError
 from gpuwaste.settings import Settings
 from gpuwaste.store.rows import among
+from gpuwaste.usage.costs.cache import VersionedCache
 from gpuwaste.usage.costs.owners import Owners
 from gpuwaste.usage.costs.session import ReadSession
 from gpuwaste.usage.costs.standby import STANDBY
-from gpuwaste.usage.rollups.day_versions import bump_day_versions
+from gpuwaste.usage.rollups.day_versions import bump_day_versions, bump_labels_version
 from gpuwaste.usage.rollups.labels import Labels
 from gpuwaste.usage.rollups.tables import DAY_TOTALS, LABEL_SETS
 
@@ -49,6 +50,7 @@ def relabel(db: Connection, settings: Settings, new: Mapping[int, Labels]) -> No
     near |= among(db, DAY_TOTALS.c.id, changed)  # which stays true of a total that changes its set
     _keep_teams(db, new, changed, _totals(db, settings, is_changed))
     _keep_standby(db, changed, _totals(db, settings, near))
+    bump_labels_version(db)
     bump_day_versions(db, (total.day for total in changed.values()))
     for number, total in _totals(db, settings, near).items():
         if (total.team, total.is_standby) != (before[number].team, before[number].is_standby):
@@ -61,7 +63,8 @@ def relabel(db: Connection, settings: Settings, new: Mapping[int, Labels]) -> No
 
 def _totals(db: Connection, settings: Settings, where: ColumnElement[bool]) -> dict[int, _Total]:
     """Return the team and standby status of each matching day total, the latest first."""
-    session, table, totals = ReadSession(db, settings, Owners(settings)), DAY_TOTALS.c, {}
+    session = ReadSession(db, settings, Owners(settings), VersionedCache())
+    table, totals = DAY_TOTALS.c, {}
     query = select(table.id, table.label_set_id, table.host, table.workload, table.day).where(where)
     for number, label_set_id, host, workload, day in db.execute(
         query.order_by(table.last_ms.desc())

@@ -51,13 +51,11 @@ class Classifier:
         sentences = [sentence for each in labelled.values() for sentence in each]
         self.encoder, self._labels, self._index = encoder, list(labelled), _NgramIndex(sentences)
         self._vectors = encoder.encode(list(map(_spoken, sentences))) if encoder else None
-        kernel = np.array(
-            [
-                self._likeness(sentence, None if self._vectors is None else self._vectors[n])
-                for n, sentence in enumerate(sentences)
-            ],
-            np.float32,
-        )
+        kernel = np.empty((len(sentences), len(sentences)), np.float32)
+        for n, sentence in enumerate(sentences):
+            kernel[n] = self._likeness(
+                sentence, None if self._vectors is None else self._vectors[n]
+            )
         kernel[np.diag_indices_from(kernel)] += RIDGE
         sizes = [len(each) for each in labelled.values()]
         targets = np.repeat(np.eye(len(sizes), dtype=np.float32), sizes, axis=0)

@@ -102,10 +102,15 @@ def overhear(request: Request) -> Message | None:
 def after_a_command(request: Request) -> Message | None:
     """Read as a sentence the words that a command refused. Return None to let its error stand."""
     context = context_of(request)
-    meanings = interpret(request, context).meanings
+    names_team = any(map(request.queries.find_team, request.text.split()[:1]))
+    # A command that begins with a team is whole, so it takes no filter from an earlier question.
+    meanings = interpret(request, Context() if names_team else context).meanings
     is_sentence = len(request.text.split()) > 3 or request.text.rstrip().endswith("?")
-    # A few words that name a team are a mistyped command.
-    is_phrase = " " in request.text.strip() and not any(m.intent in ABOUT_A_TEAM for m in meanings)
+    # A few words that name a team, and no filter beside it, are a mistyped command.
+    is_phrase = " " in request.text.strip() and all(
+        m.intent not in ABOUT_A_TEAM or m.things or m.cluster or m.user or m.purchase
+        for m in meanings
+    )
     return _answer(request, meanings, context) if meanings and (is_sentence or is_phrase) else None
 
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -46,25 +47,25 @@ class Names:
         self._labels: dict[str, list[Mention]] = defaultdict(list)
         for label in labels:
             self._labels[label.name.lower()].append(label)
-        self._known: dict[str, list[Mention]] = defaultdict(list)
+        self._teams: dict[str, list[Mention]] = defaultdict(list)
         for team in teams:
-            self._known[bare(team)].append(Mention(TEAM, team))
-        for name in sorted(subjects):
-            for spelling in {bare(name), bare(name.rpartition("/")[2])} - {""}:
-                # A workload that has its team's name is asked about by its full name.
-                if all(mention.kind == SUBJECT for mention in self._known[spelling]):
-                    self._known[spelling].append(Mention(SUBJECT, name))
+            self._teams[bare(team)].append(Mention(TEAM, team))
+        self._subjects = _by_spelling(frozenset(subjects))
+
+    def _known(self, spelling: str) -> list[Mention]:
+        """Return what a spelling names. A workload that has a team's name needs its full name."""
+        return self._teams.get(spelling) or [
+            Mention(SUBJECT, name) for name in self._subjects.get(spelling, ())
+        ]
 
     def exactly(self, words: Sequence[str]) -> list[Mention]:
         if team := self._channels.get(words[0].strip("<#>")):
             return [Mention(TEAM, team)] if len(words) == 1 else []
         if gpu := re.fullmatch(r"(.+?)(?::| gpu ?)(\d\d?)", " ".join(words)):
-            hosts = (
-                mention for mention in self._known.get(bare(gpu[1]), []) if mention.kind == SUBJECT
-            )
+            hosts = (mention for mention in self._known(bare(gpu[1])) if mention.kind == SUBJECT)
             if found := [Mention(SUBJECT, f"{host.name}:{gpu[2]}") for host in hosts]:
                 return found
-        return self._known.get(bare("".join(words))) or _hardware(words)
+        return self._known(bare("".join(words))) or _hardware(words)
 
     def labelled(self, word: str) -> list[Mention]:
         """Return the clusters, namespaces and users of that name."""
@@ -79,18 +80,19 @@ class Names:
         if len(words) > 2 or len(typed) < 4:
             return []
         if all(respelled(word) in known_words() for word in words):
-            return self._known.get(bare("".join(map(respelled, words))), [])
+            return self._known(bare("".join(map(respelled, words))))
         if len(words) == 2 and any(word in known_words() and len(word) < 4 for word in words):
             return []
         max_distance = 1 + (len(typed) >= 11)
+        spellings = list(self._teams | self._subjects)
         found = process.extract(
-            typed, list(self._known), scorer=OSA.distance, score_cutoff=max_distance, limit=4
+            typed, spellings, scorer=OSA.distance, score_cutoff=max_distance, limit=4
         )
         near = (
             mention
             for key, distance, _ in found
             if distance == found[0][1]
-            for mention in self._known[key]
+            for mention in self._known(key)
         )
         return [
             mention
@@ -109,11 +111,11 @@ def names_in(request: Request) -> Names:
         return Names()
     settings, queries = request.settings, request.queries
     channels = {team.channel: name for name, team in settings.teams.items() if team.channel}
-    label_sets = queries.label_sets()
+
     labels = (
         Mention(kind, name)
         for kind in (CLUSTER, NAMESPACE, USER)
-        for name in sorted({getattr(each, kind.lower()) or "" for each in label_sets} - {""})
+        for name in sorted(queries.label_values(kind.lower()))
     )
     return Names(queries.teams(), queries.recent_subjects(), channels, labels)
 
@@ -127,6 +129,15 @@ def take_names(words: Sequence[str], lookup: Lookup) -> list[Part]:
         read.append(found or words[0])
         words = words[len(taken) :]
     return read
+
+
+@lru_cache(maxsize=2)  # a large fleet has thousands, which change only when a new job starts
+def _by_spelling(subjects: frozenset[str]) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for name in sorted(subjects):
+        for spelling in {bare(name), bare(name.rpartition("/")[2])} - {""}:
+            names[spelling].append(name)
+    return dict(names)
 
 
 def _hardware(words: Sequence[str]) -> list[Mention]:

@@ -60,7 +60,7 @@ class ChatQuestion:
     def _label(self, kind: str) -> str | None:
         if not (name := getattr(self.meaning, kind)):
             return None
-        known = {getattr(labels, kind) for labels in self.request.queries.label_sets()} - {None}
+        known = self.request.queries.label_values(kind)
         if name not in known:
             hint = did_you_mean(name, known, "Check its name.")
             raise UserError(f"The telemetry has no {kind} {excerpt(name)}. {hint}")

@@ -27,7 +27,8 @@ def own_runs(request: Request, scope: Scope = FLEET, period: Period | None = Non
 def show_mine(request: Request, scope: Scope = FLEET, view: View = APART) -> Message:
     """Show the caller's jobs that run or wait, with their findings, and their last few runs."""
     owner, runs = _owner(request), own_runs(request, scope).latest
-    now = request.queries.current(scope) if owner.names else None
+    hosts = {host for run in runs if run.state is RunState.RUNNING for host in run.hosts}
+    now = request.queries.current(scope, hosts) if owner.names else None
     waiting = [
         f"{described(each, now.at_ms)}."
         for each in (now.waiting if now else ())

@@ -1,6 +1,5 @@
 """Answers which GPUs are free, who holds the rest, who waits, and how many there are."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from gpuwaste import formatting as fmt
@@ -26,17 +25,14 @@ def show_free(now: CurrentState, wanted: int = 1, offer: Block | None = None) ->
         first = f"I cannot tell: the latest telemetry is from {ago(now.age_ms or 0)}. Free then:"
     else:
         first = "Yes:" if is_enough else "No: only" if free else "No:"
-    models = grouped(free, model_of).values()
+    models, total = grouped(free, model_of).values(), share(now.readings) + now.more_gpus
     where = f", on {places(free)}" if len(models) == 1 else ""
-    none = (
-        "none" if now.is_stale else f"none of the {fmt.number(share(now.readings))} {kind} is free"
-    )
-    held = [reading for reading in now.readings if not reading.is_free]
+    none = "none" if now.is_stale else f"none of the {fmt.number(total)} {kind} is free"
     return _answer(
         now,
         f"{first} {amounts(free) + where if free else none}.",
         *blocks.paragraph(f"{amounts(gpus)}: {places(gpus)}" for gpus in models if not where),
-        *blocks.titled("Who holds the rest" if free else "Who holds them", _holder_lines(held)),
+        *blocks.titled("Who holds the rest" if free else "Who holds them", _holder_lines(now)),
         *blocks.titled("Waiting for GPUs", queue_lines(now)),
         *([blocks.actions(offer)] if offer and not is_enough else []),
     )
@@ -69,7 +65,7 @@ def show_holders(request: Request, now: CurrentState) -> Message:
     return _answer(
         now,
         f"Of the {whose}, {teams}.",
-        *blocks.paragraph([*_holder_lines(held), f"Free: {places(free)}" if free else None]),
+        *blocks.paragraph([*_holder_lines(now), f"Free: {places(free)}" if free else None]),
     )
 
 
@@ -135,11 +131,13 @@ def _where(scope: Scope) -> str:
     return "" if rest == Scope() else f" ({scope_name(rest)})"
 
 
-def _holder_lines(held: Sequence[GpuReading]) -> list[str]:
+def _holder_lines(now: CurrentState) -> list[str]:
+    held = [reading for reading in now.readings if not reading.is_free]
     groups = list(
         grouped(held, lambda r: (r.team, r.workload or r.host, r.labels.cluster)).values()
     )
-    rest = f"…and {len(groups) - MAX_HOLDERS:,} more" if len(groups) > MAX_HOLDERS else None
+    more = len(groups[MAX_HOLDERS:]) + now.more_holders
+    rest = f"…and {more:,} more" if more else None
     return [*map(_holder, groups[:MAX_HOLDERS]), *filter(None, [rest])]
 
 

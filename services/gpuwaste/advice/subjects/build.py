@@ -20,6 +20,7 @@ from gpuwaste.hardware.scores import Scores
 from gpuwaste.periods import Period, days
 from gpuwaste.settings.model import UNASSIGNED
 from gpuwaste.telemetry.hosts import HostFacts
+from gpuwaste.usage.costs.fleet_cache import cached_usage
 from gpuwaste.usage.costs.scope import FLEET
 from gpuwaste.usage.costs.session import ReadSession, Usage
 from gpuwaste.usage.rollups.host_load import HOST_HOURS
@@ -51,7 +52,7 @@ def build_profiles(
     session: ReadSession, end_ms: int, now: datetime, *only: ColumnElement[bool]
 ) -> Iterator[Profile]:
     period = window(session, end_ms)
-    usage = session.usage(period, FLEET, *only)
+    usage = session.usage(period, FLEET, *only) if only else cached_usage(session, period)
     day_totals = SubjectDayTotals(session, usage)
     rows = day_totals.rows
     fleet = FleetContext(
@@ -67,6 +68,7 @@ def build_profiles(
     host_ends = dict(rows.group_by("host").agg(pl.col("last_ms").max()).iter_rows())
     facts = facts_of(session.db, host_ends)
     covered_hosts: set[str] = set()
+    session.load_bill(rows.select("host", day=period.last_day))
     by_use = [number for number, price in enumerate(usage.prices) if price.is_billed_by_use]
     rows = rows.with_columns(is_billed_by_use=pl.col("price").is_in(by_use))
     for totals in _summaries(rows, session.labels).iter_rows(named=True):
@@ -106,7 +108,9 @@ def _summaries(rows: pl.DataFrame, labels: dict[int, Labels]) -> pl.DataFrame:
     )
     rows = rows.filter(pl.col("is_latest").any().over("subject", "shape"))
     ids_and_hosts = pl.col("id"), pl.col("host")
-    totals = combine(rows, ["subject"], *_pricing(), pl.col("holder_gpus").max(), *ids_and_hosts)
+    before = _SECONDS.filter(pl.col("day") < pl.col("day").max()).sum()
+    more = pl.col("holder_gpus").max(), before.alias("seconds_before_last_day")
+    totals = combine(rows, ["subject"], *_pricing(), *more, *ids_and_hosts)
     return pl.concat([latest, totals, _residency_of(rows)], how="align")
 
 
@@ -152,7 +156,7 @@ def _latest_prices() -> dict[str, pl.Expr]:
     seconds = _SECONDS * (pl.col("day") == pl.col("day").max()) * pl.col("usd").is_not_null()
     cost = seconds * pl.col("usd")
     return {
-        "latest_prices": pl.col("price").filter(seconds > 0).n_unique(),
+        "latest_prices": pl.struct("price", "usd").filter(seconds > 0).n_unique(),
         "latest_usd": cost.sum() / seconds.sum(),
         "cash_share": ((cost * pl.col("is_billed_by_use")).sum() / cost.sum()).fill_nan(0),
     }

@@ -1,19 +1,21 @@
-"""Summarizes a subject's minutes one host at a time, so that a large subject fits in memory."""
+"""Summarizes a subject's minutes, a host and a few days at a time, so that memory is bounded."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 from sqlalchemy import Connection
 
 from gpuwaste.advice.subjects.grid import Array, Grid, read_grid
-from gpuwaste.clock import MINUTE
+from gpuwaste.clock import HOUR, MINUTE
 from gpuwaste.usage.rollups.minutes import Flag
 from gpuwaste.usage.rollups.states import State
 
 USUAL = 0.98  # a rarer burst does not count as use
 ROUNDING = 0.01  # of a GPU: shares of a minute add up to a hair over the whole
+_GPU_HOURS_AT_ONCE = 2_800  # each takes about 10 KiB on its way
 NOT_KEPT = "their minutes are no longer kept"
 
 DayTotalIds = Mapping[str, list[int]]  # the IDs of day totals, by host
@@ -61,25 +63,38 @@ def since(minutes: pl.DataFrame, start_ms: float) -> pl.DataFrame:
 
 
 def read_history(
-    db: Connection, subject_ids: DayTotalIds, others: DayTotalIds, start: int, end: int
+    db: Connection,
+    subject_ids: DayTotalIds,
+    others: DayTotalIds,
+    start: int,
+    end: int,
+    gpus_of_a_host: float,
 ) -> History | None:
     """Return the history of a subject's day totals, or None if their minutes have expired."""
     axis = np.arange(start // MINUTE, (end - 1) // MINUTE + 1)
+    step = max(round(_GPU_HOURS_AT_ONCE / gpus_of_a_host), 1) * HOUR
+    parts = list(pairwise([start, *range(start // HOUR * HOUR + step, end, step), end]))
     minutes, hosts, physical_gpus = _Minutes(axis), [], []
     for host in sorted({*subject_ids, *others}):
         use = np.zeros((2, len(axis)))
-        if grid := read_grid(db, others.get(host, ()), start, end):
-            use[:, grid.minutes - axis[0]] = grid.by_minute(grid.shares)
-        if grid := read_grid(db, subject_ids.get(host, ()), start, end):
-            use[:, grid.minutes - axis[0]] += _use_of(grid)
-            minutes.add(grid)
-            physical_gpus.append(_gpu_totals(host, grid))
+        for part in parts:
+            if grid := read_grid(db, others.get(host, ()), *part):
+                use[:, grid.minutes - axis[0]] = grid.by_minute(grid.shares)
+            if grid := read_grid(db, subject_ids.get(host, ()), *part):
+                use[:, grid.minutes - axis[0]] += _use_of(grid)
+                minutes.add(grid)
+                physical_gpus.append(_gpu_totals(host, grid))
         if use.any():
             hosts.append((host, *_host(use)))
     if not physical_gpus:
         return None
+    each_gpu = pl.concat(physical_gpus).group_by("host", "gpu_id", maintain_order=True)
     return History(
-        minutes.frame(), pl.DataFrame(hosts, _HOSTS, orient="row"), pl.concat(physical_gpus)
+        minutes.frame(),
+        pl.DataFrame(hosts, _HOSTS, orient="row"),
+        each_gpu.agg(
+            pl.col("running", "heat", "hardware").sum(), pl.col("hottest", "last_slowed_ms").max()
+        ),
     )
 
 

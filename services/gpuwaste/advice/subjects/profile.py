@@ -28,7 +28,7 @@ from gpuwaste.advice.subjects.stalls import StalledMinutes
 from gpuwaste.catalog.gpu_scores import WorkKind
 from gpuwaste.catalog.gpus import GpuModel, find_gpu
 from gpuwaste.catalog.instances import InstanceType, find_instance
-from gpuwaste.clock import DAY, HOUR, MINUTE
+from gpuwaste.clock import DAY, HOUR, MINUTE, to_ms
 from gpuwaste.hardware.scores import Scores
 from gpuwaste.settings.model import RightsizingSettings
 from gpuwaste.telemetry.fields import Caveat
@@ -41,7 +41,7 @@ from gpuwaste.usage.holders.jobs import JOBS, jobs_between, jobs_where
 from gpuwaste.usage.holders.queue import waiting_at
 from gpuwaste.usage.reports.current import CURRENT_WITHIN_MS, GpuReading, last_readings
 from gpuwaste.usage.reports.services import with_cost
-from gpuwaste.usage.rollups.host_load import HostLoad, load_of
+from gpuwaste.usage.rollups.host_load import HostLoad, hours_with_load, load_of
 from gpuwaste.usage.rollups.hosts import facts_of, with_instance_ids
 from gpuwaste.usage.rollups.labels import Labels
 from gpuwaste.usage.rollups.measures import BASES
@@ -98,7 +98,7 @@ class FleetContext:
     def services(self) -> dict[tuple[str, ...], pl.DataFrame]:
         """The days of each inference service, with their cost, by its workload and cluster."""
         days = service_days(self.session.db, self.day_totals.period)
-        priced = with_cost(days, self.day_totals.rows).sort("day")
+        priced = with_cost(days.lazy(), self.day_totals.rows.lazy()).sort("day").collect()
         return priced.partition_by("workload", "cluster", as_dict=True)
 
     @cached_property
@@ -111,6 +111,12 @@ class FleetContext:
         """The GPUs that nothing held or used at the latest telemetry."""
         readings = last_readings(self.session, self.last_day, self.end_ms - CURRENT_WITHIN_MS)
         return [reading for reading in readings if reading.is_free]
+
+    @cached_property
+    def load_begins(self) -> dict[str, int]:
+        """The first hour that has each host's load, in the days that the rules look at."""
+        hours = hours_with_load(self.session.db, to_ms(self.day_totals.period.start), self.end_ms)
+        return {host: first_ms for host, (first_ms, _, _) in hours.items()}
 
     @cached_property
     def slurm_nodes(self) -> set[tuple[str, str]]:
@@ -132,6 +138,7 @@ class Totals(TypedDict, total=False):
     absence_ms: float  # its longest
     usd_s: float  # GPU-seconds times their hourly price
     priced_s: float
+    seconds_before_last_day: float
     main_host: str  # of most of its latest time
     latest_prices: int  # how many there were on its last day
     latest_usd: float
@@ -332,7 +339,8 @@ class Profile:
         if self.neighbours is not None:
             others = dict(self.neighbours.group_by("host").agg("id").iter_rows())
         db = self.fleet.session.db
-        if found := read_history(db, self.day_total_ids, others, self.first_ms, self.last_ms):
+        times, gpus = (self.first_ms, self.last_ms), len(self.totals["gpu_ids"]) / len(self.hosts)
+        if found := read_history(db, self.day_total_ids, others, *times, gpus):
             return found
         raise CannotTell(NOT_KEPT)
 

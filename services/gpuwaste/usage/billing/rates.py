@@ -2,13 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date, timedelta
-from functools import cached_property
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, CompoundSelect, Connection, exists, func, select
 
 from gpuwaste.catalog.machines import find_machine
 from gpuwaste.store.rows import among
@@ -19,16 +18,33 @@ from gpuwaste.usage.rollups.hosts import HOSTS, INSTANCES
 from gpuwaste.usage.rollups.labels import Labels
 from gpuwaste.usage.rollups.tables import SLOTS
 
+_USUAL_LAG = timedelta(3)  # of a bill. Earlier lines are read only for hosts that need them.
 OWN_RATE_DAYS = 35  # for which an instance's last rate stands in, before its type's does
+_ALIKE_DAYS = 20
+_LOOK_BACKS = [timedelta(days) for days in range(OWN_RATE_DAYS + 1)]
 # A reservation's unused hours are in the telemetry too, as a host that has its ID.
 _IS_OF_HOST = (LINES.c.status == USED) | (
     (LINES.c.status == UNUSED) & LINES.c.resource.startswith(RESERVATION)
 )
-_COLUMNS = "day", "resource", "instance_type", "purchase", "usd", "hours", "gpu_hours", "gpus"
 
 
-@dataclass(frozen=True)
-class BilledRate:
+class _Line(NamedTuple):
+    """The columns of a bill's line that a rate needs."""
+
+    day: date
+    resource: str
+    instance_type: str
+    purchase: str
+    usd: float
+    hours: float
+    gpu_hours: float
+    gpus: float | None
+
+
+_LINES = select(*(LINES.c[name] for name in _Line._fields))
+
+
+class BilledRate(NamedTuple):
     """The amortised cost of one GPU for an hour, or of an instance that has none."""
 
     usd: float
@@ -43,7 +59,8 @@ class BilledRates:
     def __init__(self, db: Connection) -> None:
         self._db = db
         self._loaded: dict[str, tuple[date, date]] = {}
-        self._lines: dict[str, dict[date, list[Any]]] = {}  # by host and day
+        self._resources: dict[str, set[str]] = {}  # of each host
+        self._lines: dict[str, dict[date, list[_Line]]] = {}  # by host and day
         self._identified: set[str] = set()
         self._of_types: dict[tuple[Any, ...], BilledRate | None] = {}
 
@@ -51,40 +68,70 @@ class BilledRates:
     def version(self) -> tuple[str, ...]:
         return bill_version(self._db)
 
-    def load(self, hosts: Iterable[str], first: date, last: date) -> None:
-        """Read the lines of many hosts at once."""
-        wanted = {host for host in hosts if not self._has(host, first, last)}
-        if not (wanted and self.version):
+    def load(self, days: Mapping[str, tuple[date, date]]) -> None:
+        """Read at once the lines that many hosts will need, each from a first day to a last."""
+        if not self.version:
             return
-        hosts_by_resource = self._hosts_by_resource(wanted)
-        for host in wanted:
+        self._read({host: (first - _USUAL_LAG, last) for host, (first, last) in days.items()})
+        self._read(
+            {
+                host: (first - _LOOK_BACKS[-1], last)
+                for host, (first, last) in days.items()
+                if min(self._lines[host], default=date.max) > first
+            }
+        )
+
+    def _read(self, days: Mapping[str, tuple[date, date]]) -> None:
+        """Read the lines of the hosts' days, in a query for each group of similar ranges."""
+        wanted = {host: each for host, each in days.items() if not self._has(host, *each)}
+        self._find_resources(wanted.keys() - self._resources.keys())
+        groups = defaultdict(list)
+        for host, (first, last) in wanted.items():
+            groups[first.toordinal() // _ALIKE_DAYS, last.toordinal() // _ALIKE_DAYS].append(host)
+        for hosts in groups.values():
+            firsts, lasts = zip(*(wanted[host] for host in hosts), strict=True)
+            self._read_between(hosts, min(firsts), max(lasts))
+
+    def _read_between(self, hosts: Iterable[str], first: date, last: date) -> None:
+        hosts_by_resource = defaultdict(list)
+        for host in hosts:
             self._loaded[host], self._lines[host] = (first, last), defaultdict(list)
-        during = LINES.c.day.between(first - timedelta(OWN_RATE_DAYS), last)
+            for resource in self._resources[host]:
+                hosts_by_resource[resource].append(host)
         is_theirs = among(self._db, LINES.c.resource, hosts_by_resource), _IS_OF_HOST
-        for line in self._db.execute(
-            select(*(LINES.c[n] for n in _COLUMNS)).where(during, *is_theirs)
-        ):
+        query = _LINES.where(LINES.c.day.between(first, last), *is_theirs)
+        for line in map(_Line._make, self._db.execute(query).all()):
             for host in hosts_by_resource[line.resource]:
                 self._lines[host][line.day].append(line)
+
+    @cached_property
+    def billed_instances(self) -> list[tuple[str, str]]:
+        """Each host and instance ID that the bill has a line for. Rates change with them."""
+        known = _instances(self._db).subquery()
+        is_billed = exists().where(LINES.c.resource == func.lower(known.c.instance_id))
+        rows = self._db.execute(select(known).where(is_billed)).all() if self.version else ()
+        return sorted((row[0], row[1]) for row in rows)
 
     def has_instance_id(self, host: str) -> bool:
         return host in self._identified
 
     def of_host(self, host: str, labels: Labels, day: date) -> BilledRate | None:
         """Return the rate of a host's instance on that day, or else the last that it had."""
-        self.load([host], day, day)
-        if not (by_day := self._lines.get(host)):
+        if not self.version:
             return None
         own_type = (labels.instance_type or "").lower()
-        for billed_day in (day - timedelta(n) for n in range(OWN_RATE_DAYS + 1)):
-            lines = [
-                line
-                for line in by_day.get(billed_day, ())
-                if not (own_type and line.instance_type) or line.instance_type == own_type
-            ]
-            if lines:
-                resources = tuple(sorted({line.resource for line in lines}))
-                return self._rate(lines, labels, billed_day, resources, host)
+        for look_back in _LOOK_BACKS:
+            billed_day = day - look_back
+            if not self._has(host, billed_day, day):
+                self._read({host: (day - _LOOK_BACKS[-1], day)})
+            lines = self._lines[host].get(billed_day, ())
+            if own := [
+                each for each in lines if each.instance_type in ("", own_type) or not own_type
+            ]:
+                resources = tuple(sorted({line.resource for line in own}))
+                return self._rate(own, labels, billed_day, resources, host)
+            if not self._lines[host] and self._has(host, day - _LOOK_BACKS[-1], day):
+                break
         return None
 
     def of_type(self, labels: Labels, day: date) -> BilledRate | None:
@@ -97,10 +144,8 @@ class BilledRates:
             last = select(func.max(LINES.c.day)).where(
                 *filters, LINES.c.usd > 0, LINES.c.day <= day
             )
-            query = select(*(LINES.c[name] for name in _COLUMNS))
-            lines = self._db.execute(
-                query.where(*filters, LINES.c.day == last.correlate(None).scalar_subquery())
-            ).all()
+            query = _LINES.where(*filters, LINES.c.day == last.correlate(None).scalar_subquery())
+            lines = list(map(_Line._make, self._db.execute(query)))
             is_block = labels.purchase == BLOCK
             # A block's hours are on lines that cost nothing, and its fee on others.
             lines = [line for line in lines if is_block or line.usd]
@@ -111,25 +156,19 @@ class BilledRates:
         since, until = self._loaded.get(host, (date.max, date.min))
         return since <= first and last <= until
 
-    def _hosts_by_resource(self, hosts: Collection[str]) -> dict[str, set[str]]:
-        """Return the names under which the bill may list the hosts, with the hosts of each."""
-        by_resource = defaultdict(set)
-        ids = select(HOSTS.c.name, HOSTS.c.instance_id).where(among(self._db, HOSTS.c.name, hosts))
-        earlier = select(INSTANCES).where(among(self._db, INSTANCES.c.host, hosts))
-        for host, instance_id in self._db.execute(ids.union(earlier)):
+    def _find_resources(self, hosts: Collection[str]) -> None:
+        """Find the names under which the bill may list each of the hosts."""
+        if not hosts:
+            return
+        self._resources |= {host: set(_own_names(host)) for host in hosts}
+        for host, instance_id in self._db.execute(_instances(self._db, hosts)).all():
             if instance_id:
-                by_resource[instance_id.lower()].add(host)
+                self._resources[host].add(instance_id.lower())
                 self._identified.add(host)
-        for host in hosts:
-            name = re.split(r"[./]", host.lower())[0]  # without a domain, or an endpoint's variant
-            scale_set = re.sub(r"(?<=-vmss)[0-9a-z]{6}$", "", name)
-            for resource in {host.lower(), name, scale_set} - {""}:
-                by_resource[resource].add(host)
-        return by_resource
 
     def _rate(
         self,
-        lines: list[Any],
+        lines: list[_Line],
         labels: Labels,
         day: date,
         resources: tuple[str, ...] = (),
@@ -137,19 +176,20 @@ class BilledRates:
     ) -> BilledRate | None:
         """Return the rate of one day's lines. A cost of 0 is no price."""
         costs: dict[str, float] = defaultdict(float)
+        hours = gpu_hours = 0.0
         for line in lines:
             costs[line.purchase] += line.usd
-        usd, gpu_hours = sum(costs.values()), sum(line.gpu_hours for line in lines)
-        gpu_hours = gpu_hours or sum(line.hours for line in lines) * self._gpus(
-            lines[0], labels, host
+            hours, gpu_hours = hours + line.hours, gpu_hours + line.gpu_hours
+        usd, gpu_hours = (
+            sum(costs.values()),
+            gpu_hours or hours * self._gpus(lines[0], labels, host),
         )
         if usd <= 0 or gpu_hours <= 0:
             return None
-        return BilledRate(
-            round(usd / gpu_hours, 10), max(costs, key=lambda name: costs[name]), day, resources
-        )
+        purchase = max(costs, key=costs.__getitem__)
+        return BilledRate(round(usd / gpu_hours, 10), purchase, day, resources)
 
-    def _gpus(self, line: Any, labels: Labels, host: str | None) -> float:
+    def _gpus(self, line: _Line, labels: Labels, host: str | None) -> float:
         if machine := find_machine(line.instance_type or labels.instance_type):
             return machine.devices
         if line.gpus:
@@ -160,6 +200,22 @@ class BilledRates:
     def _gpus_by_host(self) -> dict[str, int]:
         counts = select(SLOTS.c.host, func.count().label("gpus")).group_by(SLOTS.c.host)
         return {row.host: row.gpus for row in self._db.execute(counts)}
+
+
+def _instances(db: Connection, hosts: Collection[str] | None = None) -> CompoundSelect[Any, Any]:
+    """Return a query for the present and earlier instance IDs of some hosts, or of all."""
+    present, earlier = select(HOSTS.c.name, HOSTS.c.instance_id), select(INSTANCES)
+    if hosts is not None:
+        present = present.where(among(db, HOSTS.c.name, hosts))
+        earlier = earlier.where(among(db, INSTANCES.c.host, hosts))
+    return present.union(earlier)
+
+
+@lru_cache(maxsize=16_384)
+def _own_names(host: str) -> frozenset[str]:
+    name = re.split(r"[./]", host.lower())[0]  # without a domain, or an endpoint's variant
+    scale_set = re.sub(r"(?<=-vmss)[0-9a-z]{6}$", "", name)
+    return frozenset({host.lower(), name, scale_set} - {""})
 
 
 def _alike(labels: Labels) -> list[ColumnElement[bool]]:

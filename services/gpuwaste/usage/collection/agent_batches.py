@@ -19,7 +19,7 @@ from gpuwaste.clock import DAY, from_ms, to_ms
 from gpuwaste.errors import UserError
 from gpuwaste.settings import Settings
 from gpuwaste.store.database import Database, DatabaseUnavailable
-from gpuwaste.telemetry.batch import Batch, fetch_result_of, parse_batch
+from gpuwaste.telemetry.batch import check_batch, fetch_result_of, polls_in
 from gpuwaste.usage.collection.store import store_fetch_result
 from gpuwaste.usage.collection.tables import BATCHES
 from gpuwaste.usage.rollups.tables import SPANS
@@ -50,7 +50,7 @@ def receive(database: Database, body: bytes, now: datetime) -> None:
 
 def _check(body: bytes, now_ms: int) -> None:
     with _PARSING:
-        parse_batch(body, now_ms)
+        check_batch(body, now_ms)
 
 
 def ingest_waiting(database: Database, settings: Settings, now: datetime) -> int:
@@ -93,9 +93,9 @@ def _ingest(database: Database, settings: Settings, ids: Sequence[int], now: dat
         query = select(BATCHES.c.id, BATCHES.c.body).where(BATCHES.c.id.in_(ids))
         polls, intervals_of = defaultdict(list), defaultdict(set)
         for batch_id, body in db.execute(query.order_by(BATCHES.c.id)).all():
-            for poll in Batch.model_validate_json(body).polls:
-                polls[poll.interval_ms].append(poll)
-                intervals_of[batch_id].add(poll.interval_ms)
+            for poll in polls_in(body):
+                polls[poll["interval_ms"]].append(poll)
+                intervals_of[batch_id].add(poll["interval_ms"])
         finished, minutes_left = set(), MINUTES_PER_TRANSACTION
         for interval_ms, alike in islice(polls.items(), INTERVALS_PER_TRANSACTION):
             fetched = fetch_result_of(alike)

@@ -1,7 +1,8 @@
 """Sums priced usage into the summaries that people read. A figure that is not known is None."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -15,9 +16,10 @@ USES = (*(state.label for state in State), STANDBY)
 WASTES = tuple(state.label for state in WASTED)
 _JOULES_IN_KWH = 3.6e6
 
-# The columns that `_with_amounts` adds to day totals.
+# The columns that `with_amounts` adds to day totals.
 _HOURS, _USD = ({use: f"{use}_{unit}" for use in USES} for unit in ("hours", "usd"))
 _OTHER_AMOUNTS = ("priced_rows", "unpriced_hours", "unpriced_wasted_hours", "wasted_joules")
+_AMOUNTS = pl.col(*_HOURS.values(), *_USD.values(), *_OTHER_AMOUNTS)
 
 
 @dataclass(frozen=True)
@@ -107,24 +109,32 @@ class UsageSummary:
 
 
 def summarize(usage: Usage) -> UsageSummary:
-    return summarize_by(usage, []).get(()) or UsageSummary.empty()
+    return summarize_by(usage, [])[()] if usage.rows.height else UsageSummary.empty()
 
 
 def summarize_by(
-    usage: Usage, keys: Sequence[str], worst: int | None = None
+    usage: Usage, keys: Sequence[str], worst_first: bool = False
 ) -> dict[tuple[Any, ...], UsageSummary]:
-    """Return a summary for each value of the keys, in the keys' order.
+    """Return a summary for each value of the keys: in the keys' order, or the most waste first."""
+    sums = combine(with_amounts(usage.rows), list(keys) or [pl.lit(True)], _AMOUNTS.sum())
+    if keys:
+        sums = _worst_first(sums, keys) if worst_first else sums.sort(keys)
+    # Counted here, since a list of each group's GPUs is slow to hand to Python.
+    rows = sums.with_columns(pl.col("gpu_ids").list.len()).iter_rows(named=True)
+    return {tuple(row[key] for key in keys): _summary(row) for row in rows}
 
-    With `worst`, return only that many, with the most waste first.
-    """
-    amounts = pl.col(*_HOURS.values(), *_USD.values(), *_OTHER_AMOUNTS).sum()
-    sums = combine(_with_amounts(usage.rows), [*keys] or ["all"], amounts)
-    if worst:
-        waste = [pl.sum_horizontal(columns[use] for use in WASTES) for columns in (_USD, _HOURS)]
-        sums = sums.sort(*waste, *keys, descending=[True, True, *[False] * len(keys)]).head(worst)
-    elif keys:
-        sums = sums.sort(keys)
-    return {tuple(row[key] for key in keys): _summary(row) for row in sums.iter_rows(named=True)}
+
+def worst_groups(usage: Usage, keys: Sequence[str], count: int) -> Usage:
+    """Return the rows of the values of the keys that have the most waste."""
+    rows = with_amounts(usage.rows)
+    wastes = [columns[use] for columns in (_USD, _HOURS) for use in WASTES]
+    worst = _worst_first(rows.group_by(keys).agg(pl.col(wastes).sum()), keys).head(count)
+    return replace(usage, rows=rows.join(worst, keys, "semi", maintain_order="left"))
+
+
+def _worst_first(sums: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+    waste = [pl.sum_horizontal(columns[use] for use in WASTES) for columns in (_USD, _HOURS)]
+    return sums.sort(*waste, *keys, descending=[True, True, *[False] * len(keys)])
 
 
 def mean_gpus_held(usage: Usage) -> float:
@@ -136,21 +146,27 @@ def mean_gpus_held(usage: Usage) -> float:
     return float(seconds * 1000 / ms) if ms else 0
 
 
-def _with_amounts(rows: pl.DataFrame) -> pl.DataFrame:
+def with_amounts(rows: pl.DataFrame) -> pl.DataFrame:
+    """Add their hours and dollars by state to day totals, unless they have them already."""
+    return rows if "priced_rows" in rows.columns else rows.with_columns(_amounts())
+
+
+@cache
+def _amounts() -> list[pl.Expr]:
     is_standby, is_unpriced = pl.col("is_standby"), pl.col("usd").is_null()
     hours = {state.label: pl.col(f"{state.label}_s") / 3600 for state in State}
     hours[STANDBY] = pl.sum_horizontal(hours[state.label] for state in QUIET) * is_standby
     for state in QUIET:
         hours[state.label] *= ~is_standby
-    return rows.with_columns(
-        *(amount.alias(_HOURS[use]) for use, amount in hours.items()),
-        *((amount * pl.col("usd")).alias(_USD[use]) for use, amount in hours.items()),
-        priced_rows=~is_unpriced,
-        unpriced_hours=pl.sum_horizontal(hours.values()) * is_unpriced,
-        unpriced_wasted_hours=pl.sum_horizontal(hours[use] for use in WASTES) * is_unpriced,
-        wasted_joules=pl.col("quiet_joules") * ~is_standby + pl.col("stalled_joules"),
-        all=True,
-    )
+    amounts = {
+        **{_HOURS[use]: amount for use, amount in hours.items()},
+        **{_USD[use]: amount * pl.col("usd") for use, amount in hours.items()},
+        "priced_rows": ~is_unpriced,
+        "unpriced_hours": pl.sum_horizontal(hours.values()) * is_unpriced,
+        "unpriced_wasted_hours": pl.sum_horizontal(hours[use] for use in WASTES) * is_unpriced,
+        "wasted_joules": pl.col("quiet_joules") * ~is_standby + pl.col("stalled_joules"),
+    }
+    return [amount.alias(name) for name, amount in amounts.items()]
 
 
 def _summary(row: dict[str, Any]) -> UsageSummary:
@@ -167,7 +183,7 @@ def _summary(row: dict[str, Any]) -> UsageSummary:
     throttled = {reason: total(f"throttled_{reason}_s") / 3600 for reason in THROTTLES}
     has_power = bool(total("draw_s"))
     return UsageSummary(
-        gpus=len(row.get("gpu_ids", ())),
+        gpus=row.get("gpu_ids", 0),
         hours=hours,
         usd=StateBreakdown(*map(total, _USD.values())) if total("priced_rows") else None,
         unpriced_hours=total("unpriced_hours"),

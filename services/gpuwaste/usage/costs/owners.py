@@ -3,6 +3,8 @@
 This is applied when a question is asked, so a change to the settings applies to all of history.
 """
 
+import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -13,6 +15,8 @@ from gpuwaste.settings.model import RESERVED_NAMES, UNALLOCATED, UNASSIGNED, Mat
 from gpuwaste.settings.patterns import matcher, spellings_of
 from gpuwaste.telemetry.labels import label_name
 from gpuwaste.usage.rollups.labels import Labels
+
+_PLAIN_NAME = re.compile(r"[\w./@-]+", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,8 @@ class _MatchIndex:
 
     def fitting(self, labels: Labels, host: str, names: Sequence[str], day: date) -> list[str]:
         """Return the teams whose entries fit, in the settings' order. `names` are a workload's."""
+        if not self.all:
+            return []
         numbers = self.by_labels(labels).union(self.by_host(host), *map(self.by_workload, names))
         rules = (self.all[number] for number in sorted(numbers))
         return [rule.team for rule in rules if rule.match.applies_on(day)]
@@ -58,16 +64,20 @@ class _MatchIndex:
         return frozenset().union(*named, *tagged)
 
     def _index(self, patterns_of: Callable[[Match], list[str]]) -> Callable[[str], frozenset[int]]:
-        patterns = {
-            number: matcher(globs)
-            for number, rule in enumerate(self.all)
-            if (globs := patterns_of(rule.match))
-        }
+        patterns, plain = {}, defaultdict(set)  # most are plain names, which need no search
+        for number, rule in enumerate(self.all):
+            globs = patterns_of(rule.match)
+            if all(map(_PLAIN_NAME.fullmatch, globs)):
+                for name in globs:
+                    plain[name.lower()].add(number)
+            else:
+                patterns[number] = matcher(globs)
 
         @lru_cache(maxsize=65_536)
         def fitting(name: str) -> frozenset[int]:
             spellings = spellings_of(name)
-            return frozenset(n for n, p in patterns.items() if any(map(p.match, spellings)))
+            found = frozenset(n for n, p in patterns.items() if any(map(p.match, spellings)))
+            return found.union(*(plain.get(each.lower(), ()) for each in spellings))
 
         return fitting
 
@@ -92,6 +102,7 @@ class Owners:
         )
         matches = [rule.match for rule in (*self._ownership.all, *self._standby.all)]
         self.names_workloads = any(match.workloads for match in matches)
+        self.names_hosts = any(match.hosts for match in matches)
         self.is_dated = any(match.since or match.until for match in matches)
 
     def owner(self, labels: Labels, host: str, names: Sequence[str], day: date) -> str:
@@ -118,9 +129,11 @@ class Owners:
             return None
         return self._spellings.setdefault(name.casefold(), name)
 
-    def may_own_labels(self, team: str, labels: Labels) -> bool:
+    def possible_owners(self, labels: Labels) -> set[str]:
+        """Return the teams that time with these labels may have, other than by host or workload."""
         fallback = self.named_in(labels) or (UNALLOCATED if labels.vacant else UNASSIGNED)
-        return team == fallback or self._is_among(team, self._ownership.by_labels(labels))
+        rules = self._ownership.all
+        return {fallback, *(rules[number].team for number in self._ownership.by_labels(labels))}
 
     def may_own_host(self, team: str, host: str) -> bool:
         return self._is_among(team, self._ownership.by_host(host))

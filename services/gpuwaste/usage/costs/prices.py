@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from enum import Enum, auto
 from functools import partial
+from operator import attrgetter
 
 from gpuwaste.catalog.gpus import covers_model
 from gpuwaste.catalog.instances import cheapest_with
@@ -20,6 +21,10 @@ from gpuwaste.usage.costs.fetched_prices import FetchedPrices
 from gpuwaste.usage.rollups.labels import Labels
 
 ON_DEMAND = "on-demand"
+# Returns those of some labels that a price depends on.
+price_labels = attrgetter(
+    "instance_type", "gpu_model", "purchase", "region", "zone", "cluster", "account"
+)
 
 
 class PriceSource(Enum):
@@ -72,9 +77,7 @@ class Prices:
 
     def price(self, labels: Labels, day: date, host: str | None = None) -> Price | None:
         rate = self.billed.of_host(host, labels, day) if host else None
-        rate = rate and replace(rate, resources=())
-        where = labels.region, labels.zone, labels.cluster, labels.account
-        key = labels.instance_type, labels.gpu_model, labels.purchase, where, day, rate
+        key = price_labels(labels), day, rate and (rate.usd, rate.purchase, rate.day)
         if key not in self._known:
             self._known[key] = self._price(labels, day, rate)
         return self._known[key]

@@ -46,11 +46,13 @@ class Scope:
     def covers(self, labels: Labels) -> bool:
         """True if the labels have the scope's user, namespace, cluster and GPU model."""
         return all(
-            covers_model(value, labels.gpu_model)
-            if name == "gpu_model"
-            else value == getattr(labels, name)
-            for name, value in self.labels.items()
+            self.fits(name, wanted, getattr(labels, name)) for name, wanted in self.labels.items()
         )
+
+    @staticmethod
+    def fits(name: str, wanted: str, value: str | None) -> bool:
+        """True if the value of the label of that name is one that is wanted."""
+        return covers_model(wanted, value) if name == "gpu_model" else wanted == value
 
     @property
     def is_narrower_than_team(self) -> bool:

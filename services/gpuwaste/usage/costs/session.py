@@ -1,14 +1,15 @@
 """Reads rollups, with the current owners and prices applied."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, func, or_, select
 
 from gpuwaste.clock import to_ms
 from gpuwaste.errors import UserError, did_you_mean, excerpt
@@ -19,17 +20,19 @@ from gpuwaste.store.database import Database
 from gpuwaste.store.rows import among
 from gpuwaste.telemetry.hosts import HostFacts
 from gpuwaste.usage.billing.rates import BilledRates
+from gpuwaste.usage.costs.cache import VersionedCache, digest_of
 from gpuwaste.usage.costs.fetched_prices import FetchedPrices
+from gpuwaste.usage.costs.label_index import LabelIndex, label_index
 from gpuwaste.usage.costs.owners import Owners
-from gpuwaste.usage.costs.prices import Price, Prices
+from gpuwaste.usage.costs.prices import Price, Prices, price_labels
 from gpuwaste.usage.costs.scope import FLEET, Scope
 from gpuwaste.usage.costs.standby import DeclaredStandby
 from gpuwaste.usage.holders.aliases import Aliases
 from gpuwaste.usage.rollups import read
 from gpuwaste.usage.rollups.hosts import running_gpu_instances
+from gpuwaste.usage.rollups.hour_totals import minute_totals, totals_between
 from gpuwaste.usage.rollups.labels import Labels
-from gpuwaste.usage.rollups.measures import GPU_SECONDS, MEASURES, totals_of
-from gpuwaste.usage.rollups.tables import DAY_TOTALS, GPU_HOURS, LABEL_SETS
+from gpuwaste.usage.rollups.tables import DAY_TOTALS, GPU_HOURS
 
 
 @dataclass(frozen=True)
@@ -40,37 +43,30 @@ class Usage:
     rows: pl.DataFrame
     labels: dict[int, Labels]
     prices: list[Price]
-    unsummed_rows: pl.DataFrame | None = None  # its `ranking_rows`, where `rows` are sums
-
-    @property
-    def ranking_rows(self) -> pl.DataFrame:
-        """The few columns of each day total that are needed to rank wasters and to check their
-        labels.
-        """
-        if self.unsummed_rows is not None:
-            return self.unsummed_rows
-        quiet = (pl.col("idle_s") + pl.col("parked_s")) * ~pl.col("is_standby")
-        kept = "day", "team", "host", "workload", "label_set_id", "is_standby", "usd", "idle_s"
-        ends = "last_ms", "last_in_use_ms"
-        gpus = pl.col("gpu_ids").list.len()
-        return self.rows.select(
-            *kept, *ends, gpus=gpus, spent_s=GPU_SECONDS, wasted_s=quiet + pl.col("stalled_s")
-        )
 
     def where(self, test: pl.Expr) -> "Usage":
         return replace(self, rows=self.rows.filter(test))
 
+    def bought_as(self, purchase: str | None) -> "Usage":
+        """Return the rows whose price has that purchase option or kind, if one is given."""
+        if not purchase:
+            return self
+        prices = [n for n, each in enumerate(self.prices) if purchase in (each.kind, each.purchase)]
+        return self.where(pl.col("price").is_in(prices))
+
     def label(self, name: str) -> pl.Expr:
         """Return an expression for one of each row's labels, which is empty where it has none."""
         values = {
-            n: getattr(self.labels[n], name) or ""
-            for n in self.ranking_rows["label_set_id"].unique()
+            n: getattr(self.labels[n], name) or "" for n in self.rows["label_set_id"].unique()
         }
         return pl.col("label_set_id").replace_strict(values, default="", return_dtype=pl.String)
 
-    @property
+    @cached_property
     def cluster(self) -> pl.Expr:
         """Each row's cluster. A row from before its cluster was named takes that of its host."""
+        names = {self.labels[n].cluster or "" for n in self.rows["label_set_id"].unique()}
+        if len(names) == 1:
+            return pl.lit(names.pop())
         named = self.label("cluster").replace("", None)
         return pl.coalesce(named, named.max().over("host"), pl.lit(""))
 
@@ -82,7 +78,7 @@ class Usage:
 
     @property
     def labels_used(self) -> list[Labels]:
-        return [self.labels[number] for number in self.rows["label_set_id"].unique().sort()]
+        return [self.labels[number] for number in sorted(self.rows["label_set_id"].unique())]
 
     @property
     def prices_used(self) -> list[Price]:
@@ -98,7 +94,7 @@ class SessionFactory:
 
     def __init__(self, database: Database, settings: Settings) -> None:
         self.database, self.settings = database, settings
-        self._owners = Owners(settings)
+        self._owners, self._cache = Owners(settings), VersionedCache()
 
     @contextmanager
     def open(self) -> Iterator["ReadSession"]:
@@ -107,24 +103,39 @@ class SessionFactory:
 
     def on(self, db: Connection) -> "ReadSession":
         """Return a session inside a transaction that the caller has already begun."""
-        return ReadSession(db, self.settings, self._owners)
+        return ReadSession(db, self.settings, self._owners, self._cache)
 
 
 class ReadSession:
     """One snapshot of the stored usage, so that the parts of an answer agree with each other."""
 
-    def __init__(self, db: Connection, settings: Settings, owners: Owners) -> None:
-        self.db, self.settings, self.owners = db, settings, owners
+    def __init__(
+        self, db: Connection, settings: Settings, owners: Owners, cache: VersionedCache
+    ) -> None:
+        self.db, self.settings, self.owners, self.cache = db, settings, owners, cache
         self.prices = Prices(settings, FetchedPrices(db), BilledRates(db))
 
+    def anew(self) -> "ReadSession":
+        """Return a session on the same snapshot, which holds none of this one's prices."""
+        session = copy(self)
+        session.prices = Prices(self.settings, FetchedPrices(self.db), BilledRates(self.db))
+        return session
+
+    @property
+    def settings_version(self) -> str:
+        return self.cache.get(Settings, None, lambda: digest_of(self.settings.model_dump_json()))
+
     @cached_property
+    def label_index(self) -> LabelIndex:
+        return label_index(self.db, self.owners, self.cache)
+
+    @property
     def labels(self) -> dict[int, Labels]:
-        in_use = exists().where(DAY_TOTALS.c.label_set_id == LABEL_SETS.c.id)
-        return dict(sorted(read.label_sets(self.db, in_use).items()))
+        return self.label_index.labels
 
     @cached_property
     def teams(self) -> list[str]:
-        labelled = map(self.owners.named_in, self.labels.values())
+        labelled = self.label_index.teams
         tagged = (
             self.owners.spelled((facts.tags or {}).get("team"))
             for facts in self.gpu_instances.values()
@@ -165,6 +176,8 @@ class ReadSession:
         return [workload, *here]
 
     def find_team(self, name: str) -> str | None:
+        if name in self.settings.teams:
+            return name
         wanted = " ".join(name.split()).casefold()
         return next((t for t in self.teams if " ".join(t.split()).casefold() == wanted), None)
 
@@ -186,16 +199,18 @@ class ReadSession:
         if scope.gpu:  # day totals do not tell a host's GPUs apart, so this needs the minutes
             ids = self.ids_of_gpu(scope.gpu.id)
             rows = rows.filter(pl.col("gpu_ids").list.set_intersection(ids).list.len() > 0)
-            rows = self._from_detail(rows, period, GPU_HOURS.c.gpu_id.in_(ids))
-        usage = self._applied(period, rows)
-        if scope.purchase:
-            prices = [
-                n
-                for n, price in enumerate(usage.prices)
-                if scope.purchase in (price.kind, price.purchase)
-            ]
-            usage = usage.where(pl.col("price").is_in(prices))
+            times = to_ms(period.start), to_ms(period.end)
+            parts = minute_totals(self.db, set(rows["id"]), *times, GPU_HOURS.c.gpu_id.in_(ids))
+            rows = _with_figures(rows, parts)
+        usage = self._applied(period, rows).bought_as(scope.purchase)
         return usage.where(pl.col("team") == scope.team) if scope.team else usage
+
+    def load_bill(self, rows: pl.DataFrame) -> None:
+        """Read the bill for each `host` and `day` at once, before their prices are asked for."""
+        if self.prices.billed.version:
+            day = pl.col("day")
+            ranges = rows.group_by("host").agg(first=day.min(), last=day.max()).iter_rows()
+            self.prices.billed.load({host: (first, last) for host, first, last in ranges})
 
     def ids_of_gpu(self, gpu_id: int) -> list[int]:
         return [
@@ -213,12 +228,12 @@ class ReadSession:
             rows = self.usage(all_time(self.settings.zone), scope).rows
         elif scope.team:
             keys = read.day_totals(self.db, *self._filters(scope), measures=())
-            rows = self._with_owners(keys).filter(pl.col("team") == scope.team)
+            rows = self.with_owners(keys).filter(pl.col("team") == scope.team)
         else:
-            ends = select(func.min(DAY_TOTALS.c.day), func.max(DAY_TOTALS.c.day))
-            rows = pl.DataFrame(
-                {"day": list(self.db.execute(ends.where(*self._filters(scope))).one())}
-            )
+            # Asked together, SQLite would scan the table for the two.
+            ends = (select(end(DAY_TOTALS.c.day)) for end in (func.min, func.max))
+            filters = self._filters(scope)
+            rows = pl.DataFrame({"day": [self.db.scalar(end.where(*filters)) for end in ends]})
         first, last = rows.select(first=pl.col("day").min(), last=pl.col("day").max()).row(0)
         return days(first, last, self.settings.zone) if first else None
 
@@ -238,26 +253,35 @@ class ReadSession:
         """Return SQL filters that keep all of the scope's day totals, and few of other teams."""
         columns = (DAY_TOTALS.c.host, scope.host), (DAY_TOTALS.c.workload, scope.workload)
         filters = [*given, *(column == name for column, name in columns if name is not None)]
-        if scope.labels:
-            ids = [n for n, labels in self.labels.items() if scope.covers(labels)]
-            filters.append(among(self.db, DAY_TOTALS.c.label_set_id, ids))
-        return [*filters, self._team_prefilter(scope.team, filters)] if scope.team else filters
+        if scope.team:
+            return [*filters, self._team_prefilter(scope.team, scope, filters)]
+        return [*filters, self._has_labels_of(scope)] if scope.labels else filters
+
+    def _has_labels_of(self, scope: Scope, ids: Iterable[int] | None = None) -> ColumnElement[bool]:
+        """Return a SQL filter for the label sets that fit the scope, among some or among all."""
+        if ids is None:
+            ids = self.label_index.covered_by(scope)
+        elif scope.labels:
+            ids = (number for number in ids if scope.covers(self.labels[number]))
+        return among(self.db, DAY_TOTALS.c.label_set_id, list(ids))
 
     @cached_property
     def _duplicate_gpus(self) -> dict[int, int]:
         return read.duplicate_gpus(self.db)
 
-    def _team_prefilter(self, team: str, filters: list[ColumnElement[bool]]) -> ColumnElement[bool]:
+    def _team_prefilter(
+        self, team: str, scope: Scope, filters: list[ColumnElement[bool]]
+    ) -> ColumnElement[bool]:
         """Return a SQL filter for the rows that may belong to this team, so that others are not
         read.
         """
-        ids = [n for n, labels in self.labels.items() if self.owners.may_own_labels(team, labels)]
-        options = [among(self.db, DAY_TOTALS.c.label_set_id, ids)]
+        options = [self._has_labels_of(scope, self.label_index.by_team.get(team, []))]
         matches = self.settings.teams[team].match if team in self.settings.teams else []
 
         def add(column: ColumnElement[str], may_own: Callable[[str, str], bool]) -> None:
             names = self.db.scalars(select(column).where(*filters).distinct())
-            options.append(among(self.db, column, [name for name in names if may_own(team, name)]))
+            is_named = among(self.db, column, [name for name in names if may_own(team, name)])
+            options.append(is_named & self._has_labels_of(scope) if scope.labels else is_named)
 
         if any(match.hosts for match in matches):
             add(DAY_TOTALS.c.host, self.owners.may_own_host)
@@ -269,9 +293,9 @@ class ReadSession:
         return any(self.owners.may_own_workload(team, name) for name in self._names_of(workload))
 
     def _cut_to(self, period: Period, rows: pl.DataFrame) -> pl.DataFrame | None:
-        """Cut day totals to a period of partial days, by their minutes.
+        """Cut day totals to a period of partial days, by their hours and minutes.
 
-        Return None if those have expired.
+        Return None if the minutes have expired.
         """
         start, end = to_ms(period.start), to_ms(period.end)
         rows = rows.filter((pl.col("last_ms") > start) & (pl.col("first_ms") < end))
@@ -279,53 +303,67 @@ class ReadSession:
         cut = rows.filter(is_cut)
         if len(read.ids_with_detail(self.db, cut["id"])) < cut.height:
             return None
-        return pl.concat([rows.filter(~is_cut), self._from_detail(cut, period)])
-
-    def _from_detail(
-        self, rows: pl.DataFrame, period: Period, *only: ColumnElement[bool]
-    ) -> pl.DataFrame:
-        start, end = to_ms(period.start), to_ms(period.end)
-        keys = rows.select("id", "day", *read.DIMENSIONS)
-        columns = [*keys.columns, "gpu_ids", *MEASURES]
-        parts = (
-            keys.join(totals_of(records, ["id"]), "id").select(columns)
-            for records in read.minute_records(self.db, rows["id"], start, end, *only)
-        )
-        return pl.concat([rows.select(columns).clear(), *parts])
+        parts = [totals_between(self.db, cut, start, end)]
+        return pl.concat([rows.filter(~is_cut), _with_figures(cut, parts)])
 
     def _applied(self, period: Period, rows: pl.DataFrame) -> Usage:
-        on = ["label_set_id", "day", *(["host"] if self.prices.billed.version else [])]
-        keys = rows.select(on).unique()
-        self.prices.billed.load(rows["host"].unique(), period.first_day, period.last_day)
-        prices = [self.prices.price(self.labels[n], *rest) for n, *rest in keys.iter_rows()]
-        numbers = {price: n for n, price in enumerate(dict.fromkeys(filter(None, prices)))}
-        keys = keys.with_columns(
-            price=pl.Series([price and numbers[price] for price in prices], dtype=pl.Int64),
-            usd=pl.Series([price and price.usd for price in prices], dtype=pl.Float64),
-        )
-        rows = self._with_owners(rows).join(keys, on)
+        rows, prices = self._with_prices(self.with_owners(rows))
         if self._duplicate_gpus:
             rows = rows.with_columns(
                 pl.col("gpu_ids").list.eval(pl.element().replace(self._duplicate_gpus))
             )
         # In one order, so that the same question sums to the same last digit.
-        return Usage(period, rows.sort("day", *read.DIMENSIONS), self.labels, list(numbers))
+        return Usage(period, rows.sort("day", *read.DIMENSIONS), self.labels, prices)
 
-    def _with_owners(self, rows: pl.DataFrame) -> pl.DataFrame:
-        on = (
-            [*read.DIMENSIONS, "day"]
-            if self.owners.is_dated or self._declared
-            else list(read.DIMENSIONS)
+    def _with_prices(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, list[Price]]:
+        """Add each row's `usd`, and its `price` as an index in the prices that are returned."""
+        priced_alike: dict[Hashable, int] = {}
+        alike = {
+            number: priced_alike.setdefault(price_labels(self.labels[number]), number)
+            for number in rows["label_set_id"].unique()
+        }
+        rows = rows.with_columns(priced_as=pl.col("label_set_id").replace(alike))
+        on = ["priced_as", "day", *(["host"] if self.prices.billed.version else [])]
+        keys = rows.select(on).unique()
+        self.load_bill(rows)
+        labels, numbers = self.labels, dict[Price, int]()
+        prices = [self.prices.price(labels[n], *rest) for n, *rest in keys.iter_rows()]
+        keys = keys.with_columns(
+            price=pl.Series(
+                [price and numbers.setdefault(price, len(numbers)) for price in prices],
+                dtype=pl.Int64,
+            ),
+            usd=pl.Series([price and price.usd for price in prices], dtype=pl.Float64),
         )
-        keys = rows.select(*read.DIMENSIONS, "day").unique(on)
-        teams, standby = [], []
-        for host, workload, number, day in keys.iter_rows():
-            teams.append(self.owner(self.labels[number], host, workload, day))
-            standby.append(self.is_standby(teams[-1], self.labels[number], host, workload, day))
-        owners = keys.select(on).with_columns(
+        return rows.join(keys, on).drop("priced_as"), list(numbers)
+
+    def with_owners(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Add `team` and `is_standby` to rows that have the DIMENSIONS and a `day`."""
+        owners, has_declared = self.owners, bool(self._declared)
+        matters = {
+            "label_set_id": True,
+            "host": owners.names_hosts or has_declared,
+            "workload": owners.names_workloads or has_declared,
+            "day": owners.is_dated or has_declared,
+        }
+        on = [name for name in matters if matters[name]]
+        keys, teams, standby = rows.select(*matters).unique(on), [], []
+        for number, host, workload, day in keys.iter_rows():
+            where = self.labels[number], host, workload, day
+            teams.append(self.owner(*where))
+            standby.append(self.is_standby(teams[-1], *where))
+        found = keys.select(on).with_columns(
             team=pl.Series(teams, dtype=pl.String), is_standby=pl.Series(standby, dtype=pl.Boolean)
         )
-        return rows.join(owners, on)
+        return rows.join(found, on, maintain_order="left")
+
+
+def _with_figures(rows: pl.DataFrame, parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Return the day totals with the figures of some parts of them, in place of their own."""
+    keys = rows.select("id", "day", *read.DIMENSIONS)
+    return pl.concat(
+        [rows.clear(), *(keys.join(part, "id").select(rows.columns) for part in parts)]
+    )
 
 
 def _whole_days(period: Period) -> Period:

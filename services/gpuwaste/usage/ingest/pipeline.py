@@ -25,10 +25,11 @@ from gpuwaste.usage.ingest.shares import polls_of
 from gpuwaste.usage.ingest.unallocated import labelled_clusters
 from gpuwaste.usage.rollups import spans
 from gpuwaste.usage.rollups.hosts import record_instances
+from gpuwaste.usage.rollups.hour_totals import has_expired
 from gpuwaste.usage.rollups.read import DETAIL_DAYS
 from gpuwaste.usage.rollups.spans import Span
 from gpuwaste.usage.rollups.states import State
-from gpuwaste.usage.rollups.tables import GPU_HOURS, GPUS
+from gpuwaste.usage.rollups.tables import GPU_HOURS, GPUS, HOUR_TOTALS
 
 MINUTES_AT_ONCE = 40_000  # each takes about 1 KiB on its way into the rollups
 _REACH_MS = durations.GAP_FROM_STEPS * durations.MAX_STEP_MS
@@ -100,6 +101,7 @@ def ingest(
     record_instances(db, series_index.series)
     expired = GPU_HOURS.c.stored_on < now.date() - timedelta(days=DETAIL_DAYS)
     db.execute(delete(GPU_HOURS).where(expired))
+    db.execute(delete(HOUR_TOTALS).where(has_expired(now)))
     return result
 
 

@@ -1,7 +1,7 @@
-"""Sums intervals into minute records, and adds those to the day totals and the GPU-hours."""
+"""Sums intervals into minute records, and adds those to the rollups."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, timedelta
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
@@ -12,9 +12,10 @@ from gpuwaste.clock import MINUTE
 from gpuwaste.store.rows import among, upsert
 from gpuwaste.usage.rollups import minutes
 from gpuwaste.usage.rollups.day_versions import bump_day_versions
+from gpuwaste.usage.rollups.hour_totals import HOUR_TOTAL_DAYS, add_hours, stored_hours
 from gpuwaste.usage.rollups.labels import DimensionKey
 from gpuwaste.usage.rollups.measures import combine, totals_of
-from gpuwaste.usage.rollups.read import DIMENSIONS, day_totals
+from gpuwaste.usage.rollups.read import DIMENSIONS, GPU_IDS_AS_TEXT, day_totals
 from gpuwaste.usage.rollups.tables import DAY_TOTALS, GPU_HOURS
 
 HOURS_AT_ONCE = 2_500  # GPU-hours, each of which can have a day total of its own
@@ -67,31 +68,37 @@ def add_records(
     db: Connection, records: pl.DataFrame, dimension_keys: Sequence[DimensionKey], today: date
 ) -> None:
     """Add minute records to the rollups, HOURS_AT_ONCE at a time."""
-    hour = "day", "dimension_key", "hour_ms", "gpu_id"
+    keys = ["day", "dimension_key"]
+    hour = *keys, "hour_ms", "gpu_id"
     records = records.sort(*hour, "minute_ms")
     is_first = pl.any_horizontal(pl.col(hour) != pl.col(hour).shift())
     firsts = records.select(is_first.fill_null(True).arg_true())
     for start, end in pairwise([*firsts.to_series()[::HOURS_AT_ONCE], records.height]):
         some = records[start:end]
-        totals = totals_of(some, ["day", "dimension_key"])
+        hours = totals_of(some, [*keys, "hour_ms"])
+        totals = combine(hours, keys)
         named = pl.DataFrame([vars(dimension_keys[number]) for number in totals["dimension_key"]])
         bump_day_versions(db, totals["day"].unique())
         ids = _add_day_totals(db, totals.hstack(named))
-        _add_detail(db, some.join(ids, ["day", "dimension_key"], maintain_order="left"), today)
+        recent = hours.filter(pl.col("day") >= today - timedelta(HOUR_TOTAL_DAYS))
+        add_hours(db, recent.join(ids, keys))
+        _add_detail(db, some.join(ids, keys, maintain_order="left"), today)
 
 
 def move_totals(
     db: Connection, totals: pl.DataFrame, dimension_keys: Sequence[DimensionKey]
 ) -> None:
-    """Move stored day totals, with their minutes, to the `dimension_key` that each is given."""
+    """Move stored day totals, with their hours and minutes, to their `dimension_key`."""
     keys = ["day", "dimension_key"]
     merged = combine(totals, keys)
     named = pl.DataFrame([vars(dimension_keys[number]) for number in merged["dimension_key"]])
     is_moved = among(db, GPU_HOURS.c.day_total_id, totals["id"])
     moved = db.execute(select(GPU_HOURS).where(is_moved)).all()
+    hour_totals = stored_hours(db, totals["id"])
     db.execute(delete(DAY_TOTALS).where(among(db, DAY_TOTALS.c.id, totals["id"])))
     ids = _add_day_totals(db, merged.hstack(named))
     new_ids = dict(totals.join(ids, keys).select("id", "day_total_id").iter_rows())
+    add_hours(db, hour_totals.with_columns(pl.col("day_total_id").replace(new_ids)))
     there = select(GPU_HOURS).where(among(db, GPU_HOURS.c.day_total_id, ids["day_total_id"]))
     hours = {(r.day_total_id, r.hour_ms, r.gpu_id): r._asdict() for r in db.execute(there)}
     for row in moved:
@@ -118,8 +125,7 @@ def _add_day_totals(db: Connection, new: pl.DataFrame) -> pl.DataFrame:
     )
     old = day_totals(db, *near).join(new, keys, "semi")
     merged = combine(pl.concat([old, new], how="diagonal"), keys, pl.col("id").max())
-    listed = pl.col("gpu_ids").list.sort().cast(pl.List(pl.String)).list.join(",")
-    merged = merged.with_columns(listed).sort(keys)
+    merged = merged.with_columns(GPU_IDS_AS_TEXT).sort(keys)
     upsert(db, DAY_TOTALS, merged.drop_nulls("id").to_dicts())
     if fresh := merged.filter(pl.col("id").is_null()).drop("id").to_dicts():
         db.execute(insert(DAY_TOTALS), fresh)

@@ -237,7 +237,7 @@ def _described(db: Connection, spool: Spool, jobs: JobsById) -> list[Series]:
         series = with_host_facts(series, facts)
         if job := jobs.find(series.job, series.host or "", series.cluster, *span):
             series = series.held_by(replace(job.holder, user=job.user or series.user))
-        elif series.pod and not series.workload:  # an exporter can report a pod's labels itself
+        elif series.pod and series.tags and not series.workload:  # labels that an exporter reports
             labels = dict(series.tags)
             series = replace(
                 with_workload(series, None, labels), tags=tuple(tags_in(labels).items())

@@ -9,7 +9,7 @@ import polars as pl
 
 from gpuwaste.periods import EARLIEST, Period, days, month_of
 from gpuwaste.usage.costs.figures import UsageSummary, summarize, summarize_by
-from gpuwaste.usage.costs.fleet_cache import daily_team_usage
+from gpuwaste.usage.costs.fleet_cache import cached_usage
 from gpuwaste.usage.costs.scope import Scope
 from gpuwaste.usage.costs.session import ReadSession, Usage
 from gpuwaste.usage.reports.change import Comparison, compare
@@ -69,9 +69,7 @@ def breakdown(
     shares_unallocated: bool = False,
 ) -> Breakdown:
     """Return the usage by the keys. Workloads of one name in two clusters are always kept apart."""
-    usage = (
-        _with_shares(session, scope, period) if shares_unallocated else session.usage(period, scope)
-    )
+    usage = (_with_shares if shares_unallocated else cached_usage)(session, period, scope)
     if "workload" in keys and "cluster" not in keys:
         usage, keys = _with_keys(usage, keys), [*keys, "cluster"]
     else:
@@ -80,7 +78,7 @@ def breakdown(
     has_past = (
         usage.period.is_whole_days and usage.period.first_day > EARLIEST.date() and not is_empty
     )
-    earlier = daily_team_usage(session, usage.period.before(), scope) if has_past else None
+    earlier = cached_usage(session, usage.period.before(), scope) if has_past else None
     return Breakdown(
         scope=scope,
         period=usage.period,
@@ -96,12 +94,12 @@ def breakdown(
         no_data=no_data(session, scope, period, now) if is_empty else None,
         failed_jobs=failed_jobs(session, scope, usage.period),
         comparison=compare(usage, earlier, now.astimezone(period.zone).date()) if earlier else None,
-        services=service_costs(session, usage),
+        services=service_costs(session, scope, usage, earlier),
     )
 
 
-def _with_shares(session: ReadSession, scope: Scope, period: Period) -> Usage:
-    team, fleet = scope.only_team(), session.usage(period)
+def _with_shares(session: ReadSession, period: Period, scope: Scope) -> Usage:
+    team, fleet = scope.only_team(), cached_usage(session, period)
     fleet = replace(fleet, rows=fleet.rows.with_columns(shared_unallocated(fleet)))
     return fleet.where(pl.col("team") == team) if team else fleet
 

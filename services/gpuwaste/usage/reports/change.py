@@ -8,6 +8,7 @@ import polars as pl
 
 from gpuwaste.periods import ONE_DAY, Period, days
 from gpuwaste.usage.costs.session import Usage
+from gpuwaste.usage.rollups.measures import GPU_SECONDS
 
 # The period before can be compared only with these shares of this one's days and GPU-hours.
 COMPARABLE_SPAN, COMPARABLE_HOURS = 0.7, 0.2
@@ -81,12 +82,16 @@ def compare(usage: Usage, earlier: Usage, today: date) -> Comparison | None:
 
 def _priced_rows(usage: Usage, period: Period) -> pl.DataFrame:
     is_workload = pl.col("workload") != ""
-    rows = usage.ranking_rows.filter(pl.col("day") <= period.last_day, pl.col("usd").is_not_null())
+    quiet = (pl.col("idle_s") + pl.col("parked_s")) * ~pl.col("is_standby")
+    rows = usage.rows.lazy().filter(pl.col("day") <= period.last_day, pl.col("usd").is_not_null())
     return rows.select(
-        *("day", "usd", "wasted_s", "spent_s"),
+        "day",
+        "usd",
+        wasted_s=quiet + pl.col("stalled_s"),
+        spent_s=GPU_SECONDS,
         name=pl.when(is_workload).then("workload").otherwise("host"),
         cluster=pl.when(is_workload).then(usage.cluster).otherwise(pl.lit("")),
-    )
+    ).collect()
 
 
 def _change(old: pl.DataFrame, new: pl.DataFrame, seconds: str) -> CostChange:

@@ -1,34 +1,42 @@
 """Reports what each GPU is doing in the latest telemetry."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from enum import Enum, auto
+from functools import cache
 from math import inf
 
-from sqlalchemy import func, select
+import polars as pl
+from sqlalchemy import select
 
-from gpuwaste.clock import DAY, MINUTE, from_ms, midnight, to_ms
+from gpuwaste.clock import DAY, MINUTE, midnight, to_ms
 from gpuwaste.periods import ONE_DAY
 from gpuwaste.settings.model import UNALLOCATED
+from gpuwaste.store.rows import among
 from gpuwaste.telemetry.fields import Caveat
 from gpuwaste.telemetry.hosts import PendingRequest
 from gpuwaste.usage.costs.prices import Price
 from gpuwaste.usage.costs.scope import Scope
 from gpuwaste.usage.costs.session import ReadSession
 from gpuwaste.usage.holders.queue import waiting_at
+from gpuwaste.usage.ingest.rollups import local_time
 from gpuwaste.usage.reports.data_quality import STALE_AFTER_MS
 from gpuwaste.usage.reports.hang_evidence import HiddenBy, awaited_ranks, hidden_by
 from gpuwaste.usage.rollups.hosts import facts_of
 from gpuwaste.usage.rollups.labels import UNSLICED, Labels
 from gpuwaste.usage.rollups.minutes import Flag
-from gpuwaste.usage.rollups.spans import Span, spans_where
+from gpuwaste.usage.rollups.spans import LastPoll, latest_polls
 from gpuwaste.usage.rollups.states import NEAR_LIMIT, QUIET, WASTED, State, state_thresholds_for
 from gpuwaste.usage.rollups.tables import SPANS
 
 _THROTTLED = Flag.THROTTLED_POWER_CAP | Flag.THROTTLED_THERMAL | Flag.THROTTLED_HARDWARE
 CURRENT_WITHIN_MS = 50 * MINUTE  # CloudWatch's latest can be that far behind an agent's
+_HOLDER = pl.when(pl.col("workload") == "").then("host").otherwise("workload")
+_MAY_BE_FREE = (pl.col("state") == State.IDLE.value) & (pl.col("workload") == "")
+
+_Part = tuple[int, int]  # a GPU's ID, and the number of a part of its last poll
 
 
 class Diagnosis(Enum):
@@ -161,6 +169,9 @@ class CurrentState:
     age_ms: float | None = None
     waiting: list[PendingRequest] = field(default_factory=list)  # the longest wait first
     at_ms: int = 0
+    # The holders that `max_holders` left out of the readings, and their GPUs.
+    more_holders: int = 0
+    more_gpus: float = 0
 
     @property
     def free(self) -> list[GpuReading]:
@@ -176,41 +187,42 @@ class CurrentState:
         return any(Caveat.SIMULATED in reading.labels.caveats for reading in readings)
 
 
-def current_state(session: ReadSession, scope: Scope, now: datetime) -> CurrentState:
+def current_state(
+    session: ReadSession,
+    scope: Scope,
+    now: datetime,
+    hosts: Collection[str] | None = None,
+    max_holders: int | None = None,
+) -> CurrentState:
     """Return the latest readings of a scope's GPUs.
 
-    A GPU that stopped reporting before the others is counted, but not described.
+    A GPU that stopped reporting before the others is counted, but not described. To describe all
+    of a large fleet is slow, so it can be limited to some `hosts`, or to the GPUs that may be free
+    and those of the `max_holders` largest holders.
     """
     known = session.days_with_data(Scope(scope.team)) or session.days_with_data()
     if not known:
         return CurrentState(scope)
     since = to_ms(midnight(known.last_day - ONE_DAY, session.settings.zone))
-    spans = _latest(session, since)
-    session.prices.billed.load(
-        {span.host for span in spans}, known.last_day - ONE_DAY, known.last_day
-    )
-    fleet = [reading for span in spans for reading in _readings(session, span)]
-    hosts = facts_of(session.db, {reading.host for reading in fleet})
-    cordoned = {name for name, facts in hosts.items() if facts.cordoned}
-    fleet = [replace(r, is_cordoned=True) if r.host in cordoned else r for r in fleet]
-    of_team = [reading for reading in fleet if scope.team in (None, reading.team)]
-    if not fleet:
+    fleet = _polls(session, since, hosts=hosts)
+    if fleet.is_empty():
         return CurrentState(scope)
-    latest = min(max(each.at for each in of_team or fleet), to_ms(now))  # a clock may run ahead
-    current = _with_awaited([each for each in of_team if each.until >= latest - CURRENT_WITHIN_MS])
-    unallocated = replace(scope, team=UNALLOCATED)
-    free = [
-        reading
-        for reading in fleet
-        if scope.team not in (None, UNALLOCATED) and reading.is_free and reading.is_in(unallocated)
-        if reading.until >= latest - CURRENT_WITHIN_MS
-    ]
-    recent = {each.gpu_id for each in of_team if each.until >= latest - DAY and each.is_in(scope)}
+    of_team = fleet.filter(team=scope.team) if scope.team else fleet
+    times = (of_team if of_team.height else fleet)["at"]
+    latest = min(int(times.sort()[-1]), to_ms(now))  # a clock may run ahead
+    is_current = pl.col("until") >= latest - CURRENT_WITHIN_MS
+    current = of_team.filter(is_current)
+    recent = _within(session, of_team.filter(pl.col("until") >= latest - DAY), scope)
+    shown = recent.filter(is_current, pl.col("host").is_in(hosts) if hosts is not None else True)
+    shown, more = _largest_holders(session, shown, max_holders)
+    unallocated = fleet.filter(is_current, _MAY_BE_FREE, team=UNALLOCATED)
+    takes_them = scope.team not in (None, UNALLOCATED)
+    elsewhere = _described(session, _within(session, unallocated, scope)) if takes_them else []
     return CurrentState(
         scope=scope,
-        readings=[reading for reading in current if reading.is_in(scope)],
-        free_elsewhere=free,
-        silent_gpus=len(recent - {reading.gpu_id for reading in current}),
+        readings=_described(session, shown, _awaited(session, current, shown)),
+        free_elsewhere=[reading for reading in elsewhere if reading.is_free],
+        silent_gpus=recent.join(current, "gpu_id", "anti")["gpu_id"].n_unique(),
         age_ms=max(to_ms(now) - latest, 0),
         waiting=[
             request
@@ -218,7 +230,40 @@ def current_state(session: ReadSession, scope: Scope, now: datetime) -> CurrentS
             if _waits_in(session, request, scope, known.last_day)
         ],
         at_ms=latest,
+        more_holders=more.height,
+        more_gpus=float(more["share"].sum()),
     )
+
+
+def _within(session: ReadSession, polls: pl.DataFrame, scope: Scope) -> pl.DataFrame:
+    """Return the polls that fit the scope, whatever its team is."""
+    named = {"host": scope.host, "workload": scope.workload, "gpu_id": scope.gpu and scope.gpu.id}
+    tests = [pl.col(name).eq(value) for name, value in named.items() if value is not None]
+    if scope.labels:
+        tests.append(pl.col("label_set_id").is_in(session.label_index.covered_by(scope)))
+    polls = polls.filter(tests) if tests else polls
+    if not scope.purchase:
+        return polls
+    prices = (reading.price for reading in _described(session, polls))
+    fits = [bool(price and scope.purchase in (price.kind, price.purchase)) for price in prices]
+    return polls.filter(pl.Series(fits, dtype=pl.Boolean))
+
+
+def _largest_holders(
+    session: ReadSession, polls: pl.DataFrame, count: int | None
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return the polls of the largest holders and of any with a free GPU, and the other holders."""
+    if count is None:
+        return polls, polls.clear()
+    clusters = {n: session.labels[n].cluster or "" for n in polls["label_set_id"].unique()}
+    polls = polls.with_columns(
+        holder=_HOLDER,
+        cluster=pl.col("label_set_id").replace_strict(clusters, default="", return_dtype=pl.String),
+    )
+    key = ["team", "holder", "cluster"]
+    holders = polls.group_by(key).agg(pl.col("share").sum(), may_be_free=_MAY_BE_FREE.any())
+    ranked = holders.filter(may_be_free=False).sort("share", *key, descending=[True, *[False] * 3])
+    return polls.join(ranked[count:], key, "anti", maintain_order="left"), ranked[count:]
 
 
 def _waits_in(session: ReadSession, request: PendingRequest, scope: Scope, day: date) -> bool:
@@ -236,74 +281,95 @@ def _waits_in(session: ReadSession, request: PendingRequest, scope: Scope, day: 
 
 def last_readings(session: ReadSession, today: date, since_ms: int = 0) -> list[GpuReading]:
     """Return the last reading of every GPU that has reported since then, at today's prices."""
-    spans = _latest(session, since_ms)
-    session.prices.billed.load({span.host for span in spans}, today, today)
-    return _with_awaited([reading for span in spans for reading in _readings(session, span, today)])
+    polls = _polls(session, since_ms, today)
+    return _described(session, polls, _awaited(session, polls, polls))
 
 
 def free_gpus(session: ReadSession, today: date, since_ms: int) -> list[GpuReading]:
     """Return the GPUs that were free in their last reading since then, on hosts that take work."""
-    free = [gpu for gpu in last_readings(session, today, since_ms) if gpu.is_free]
-    hosts = facts_of(session.db, {gpu.host for gpu in free})
-    return [gpu for gpu in free if not (gpu.host in hosts and hosts[gpu.host].cordoned)]
+    polls = _polls(session, since_ms, today)
+    unheld = polls.filter(_MAY_BE_FREE)
+    readings = _described(session, unheld, _awaited(session, polls, unheld))
+    return [reading for reading in readings if reading.is_free]
 
 
-def _with_awaited(readings: list[GpuReading]) -> list[GpuReading]:
-    """Mark the GPUs that a stalled job probably waits for.
+def _awaited(session: ReadSession, polls: pl.DataFrame, wanted: pl.DataFrame) -> set[_Part]:
+    """Return the GPUs that a stalled job probably waits for, in the jobs of the `wanted` polls.
 
     The GPUs of a host that names no holder are taken as one job.
     """
-    jobs: dict[object, dict[State, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for number, gpu in enumerate(readings):
-        is_replica = gpu.labels.has_independent_pods
-        if not (
-            gpu.labels.vacant or gpu.is_standby or (is_replica and gpu.labels.holder_gpus == 1)
-        ):
-            host = gpu.host if is_replica or not gpu.workload else None
-            jobs[gpu.labels.cluster, gpu.workload, host, gpu.labels.user][gpu.state].append(number)
-    awaited = {
-        number
+    stalled = polls.filter(state=State.STALLED.value).select(_HOLDER).to_series()
+    holders = set(stalled) and set(stalled).intersection(wanted.select(_HOLDER).to_series())
+    jobs: dict[object, dict[State, list[_Part]]] = defaultdict(lambda: defaultdict(list))
+    for gpu in polls.filter(_HOLDER.is_in(holders)).iter_rows(named=True) if holders else ():
+        labels, workload = session.labels[gpu["label_set_id"]], gpu["workload"]
+        is_replica, state = labels.has_independent_pods, State(gpu["state"])
+        is_standby = state in QUIET and gpu["is_standby"]
+        if not (labels.vacant or is_standby or (is_replica and labels.holder_gpus == 1)):
+            host = gpu["host"] if is_replica or not workload else None
+            job = jobs[labels.cluster, workload, host, labels.user]
+            job[state].append((gpu["gpu_id"], gpu["part"]))
+    return {
+        part
         for job in jobs.values()
         if not job[State.ACTIVE]
-        for number in awaited_ranks(len(job[State.STALLED]), job[State.PARKED], job[State.IDLE])
+        for part in awaited_ranks(len(job[State.STALLED]), job[State.PARKED], job[State.IDLE])
     }
-    return [
-        replace(gpu, is_awaited=True) if n in awaited else gpu for n, gpu in enumerate(readings)
-    ]
 
 
-def _latest(session: ReadSession, since: int) -> list[Span]:
-    later = SPANS.alias()
-    newest = select(func.max(later.c.start_ms)).where(later.c.gpu_id == SPANS.c.gpu_id)
-    return spans_where(
-        session.db, SPANS.c.end_ms >= since, SPANS.c.start_ms == newest.scalar_subquery()
-    )
+def _polls(
+    session: ReadSession,
+    since_ms: int,
+    day: date | None = None,
+    hosts: Collection[str] | None = None,
+) -> pl.DataFrame:
+    """Return `latest_polls`, with the owners of that `day` or of their own.
+
+    Beside any `hosts`, it has the GPU that reported last, which shows how fresh the telemetry is.
+    """
+    newest = select(SPANS.c.gpu_id).order_by(SPANS.c.end_ms.desc()).limit(1).scalar_subquery()
+    is_wanted = among(session.db, SPANS.c.host, hosts or ()) | (SPANS.c.gpu_id == newest)
+    polls = latest_polls(session.db, since_ms, *([] if hosts is None else [is_wanted]))
+    gone = set(polls["label_set_id"].unique()) - session.labels.keys()
+    own_day = local_time(pl.col("at"), session.settings.zone).dt.date()
+    polls = polls.filter(~pl.col("label_set_id").is_in(gone))
+    return session.with_owners(polls.with_columns(day=pl.lit(day) if day else own_day))
 
 
-def _readings(session: ReadSession, span: Span, day: date | None = None) -> Iterator[GpuReading]:
-    """Yield the parts of a span's last poll, with the owners and prices of `day`, or of its own."""
-    if not (poll := span.poll):
-        return
-    day = day or from_ms(poll.at).astimezone(session.settings.zone).date()
-    for part in poll.parts:
+def _described(
+    session: ReadSession, polls: pl.DataFrame, awaited: Collection[_Part] = ()
+) -> list[GpuReading]:
+    """Return the whole reading of each of the polls, with its price."""
+    if polls.is_empty():
+        return []
+    session.load_bill(polls)
+    hosts = set(polls["host"])
+    cordoned = {name for name, facts in facts_of(session.db, hosts).items() if facts.cordoned}
+    price_of = cache(session.prices.price)
+    readings = []
+    columns = "gpu_id", "until", "last_poll", "part", "day", "team", "is_standby"
+    for gpu_id, until, text, number, day, team, is_standby in polls.select(columns).iter_rows():
+        poll = LastPoll.from_json(text)
+        part = poll.parts[number]
         key, state = part.key, State(part.state)
-        if not (labels := session.labels.get(key.label_set_id)):
-            continue
-        where = labels, key.host, key.workload, day
-        team = session.owner(*where)
-        yield GpuReading(
-            gpu_id=span.gpu_id,
+        labels = session.labels[key.label_set_id]
+        reading = GpuReading(
+            gpu_id=gpu_id,
             at=poll.at,
-            until=span.end_ms,
+            until=until,
             host=key.host,
             slot=part.slot.partition(".")[0] if labels.mig_profile == UNSLICED else part.slot,
             workload=key.workload,
             team=team,
             labels=labels,
             state=state,
-            is_standby=state in QUIET and session.is_standby(team, *where),
+            is_standby=state in QUIET and is_standby,
             share=part.share,
-            price=session.prices.price(labels, day, key.host),
+            price=price_of(labels, day, key.host),
             figures=part.figures,
             flags=Flag(part.flags),
+            is_cordoned=key.host in cordoned,
+            is_awaited=(gpu_id, number) in awaited,
         )
+        readings.append(reading)
+    return readings

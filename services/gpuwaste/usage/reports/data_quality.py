@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 import polars as pl
-from sqlalchemy import select
+from sqlalchemy import exists, select
 
 from gpuwaste.catalog.machines import find_machine
 from gpuwaste.clock import HOUR, MINUTE, to_ms
@@ -22,6 +22,7 @@ from gpuwaste.usage.reports.hang_evidence import (
     hours_stalled_by_power_alone,
 )
 from gpuwaste.usage.reports.presence import SeenGpu, early_leavers, gpus_seen
+from gpuwaste.usage.rollups.day_versions import DAY_VERSIONS
 from gpuwaste.usage.rollups.hosts import HOSTS, labels_of, present_gpu_nodes
 from gpuwaste.usage.rollups.measures import GPU_SECONDS
 from gpuwaste.usage.rollups.spans import latest_end
@@ -136,7 +137,7 @@ def data_quality_of(session: ReadSession, usage: Usage, scope: Scope, now: datet
         vanished_gpus=vanished,
         price_bases=sorted({price.basis for price in usage.prices_used}),
         caveats={caveat for labels in usage.labels_used for caveat in labels.all_caveats},
-        hours_after_pods=_hours_after_pods(usage),
+        hours_after_pods=_hours_after_pods(session, usage),
         hours_stalled_by_power_alone=hours_stalled_by_power_alone(usage),
         hidden_hangs=hidden_hangs(usage),
     )
@@ -164,8 +165,9 @@ def _covered_ms(seen: list[SeenGpu]) -> float:
 
 def missing_days(session: ReadSession, period: Period, now: datetime) -> list[date]:
     """Return the period's days before today on which the whole fleet has no telemetry."""
-    day = DAY_TOTALS.c.day
-    query = select(day).where(day.between(period.first_day, period.last_day)).distinct()
+    day = DAY_VERSIONS.c.day
+    has_totals = exists().where(DAY_TOTALS.c.day == day)
+    query = select(day).where(day.between(period.first_day, period.last_day), has_totals)
     stored = set(session.db.scalars(query))
     is_open_ended = period.first_day <= EARLIEST.date()
     first = min(stored, default=period.last_day) if is_open_ended else period.first_day
@@ -181,17 +183,16 @@ def failing_sources(session: ReadSession) -> int:
     return len(named.intersection(session.db.scalars(failing)))
 
 
-def _hours_after_pods(usage: Usage) -> float:
+def _hours_after_pods(session: ReadSession, usage: Usage) -> float:
     """Return the idle GPU-hours that follow a pod's last activity, where its phase is unknown.
 
     The exporter may only have left the pod's label behind.
     """
-    unsure = [
-        n for n, labels in usage.labels.items() if Caveat.POD_MAY_HAVE_ENDED in labels.caveats
-    ]
-    rows = usage.ranking_rows.filter(pl.col("label_set_id").is_in(unsure) & ~pl.col("is_standby"))
+    if not (unsure := session.label_index.by_caveat.get(Caveat.POD_MAY_HAVE_ENDED)):
+        return 0.0
+    rows = usage.rows.filter(pl.col("label_set_id").is_in(unsure) & ~pl.col("is_standby"))
     trailing = pl.col("last_ms").max() - pl.col("last_in_use_ms").max()
-    gpus = pl.col("gpus").max()
+    gpus = pl.col("gpu_ids").list.len().max()
     pods = rows.group_by("host", "workload").agg(
         idle=pl.col("idle_s").sum() * 1000,
         after=trailing.fill_null(0).clip(upper_bound=POD_LABEL_LINGERS_MS) * gpus,

@@ -71,7 +71,7 @@ def explain(session: ReadSession, scope: Scope, period: Period, now: datetime) -
         ),
         software=software_of(session.db, set(usage.rows.select("host", "workload").iter_rows())),
         quality=replace(data_quality_of(session, usage, scope, now), blind_spots=[]),
-        services=service_costs(session, usage),
+        services=service_costs(session, scope, usage, None),
     )
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from gpuwaste.clock import DAY, HOUR, to_ms
 from gpuwaste.periods import ONE_DAY, Period, days, parse_period
 from gpuwaste.telemetry.fields import Caveat
-from gpuwaste.usage.costs.fleet_cache import daily_team_usage
+from gpuwaste.usage.costs.fleet_cache import cached_usage
 from gpuwaste.usage.costs.session import ReadSession
 from gpuwaste.usage.rollups.measures import GPU_SECONDS
 
@@ -39,7 +39,7 @@ def forecast(session: ReadSession, team: str | None, now: datetime) -> Forecast 
     """
     zone = session.settings.zone
     month, today = parse_period("this month", now, zone), now.astimezone(zone).date()
-    fleet = daily_team_usage(session, days(today - timedelta(_LOOK_BACK_DAYS), today, zone))
+    fleet = cached_usage(session, days(today - timedelta(_LOOK_BACK_DAYS), today, zone))
     own = fleet.where(pl.col("team") == team) if team else fleet
     priced = own.rows.drop_nulls("usd").group_by("day").agg((GPU_SECONDS * pl.col("usd")).sum())
     costs = {day: usd_s / 3600 for day, usd_s in priced.iter_rows()}

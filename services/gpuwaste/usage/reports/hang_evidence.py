@@ -37,9 +37,10 @@ def hidden_by(labels: Labels, has_power: bool, has_memory_activity: bool) -> Hid
 
 def hidden_hangs(usage: Usage) -> dict[HiddenBy, set[str]]:
     """Return the GPU models whose active time may hold a hang, by the reason."""
-    kinds = usage.rows.filter(pl.col("active_s") > 0).select(
-        "label_set_id", power=~_LACKS_POWER, memory_activity=~_LACKS_MEMORY_ACTIVITY
+    kinds = usage.rows.select(
+        "label_set_id", "active_s", power=~_LACKS_POWER, memory_activity=~_LACKS_MEMORY_ACTIVITY
     )
+    kinds = kinds.filter(pl.col("active_s") > 0).drop("active_s")
     models: dict[HiddenBy, set[str]] = {}
     for number, *readings in kinds.unique().sort(pl.all()).iter_rows():
         if cause := hidden_by(usage.labels[number], *readings):
@@ -48,7 +49,10 @@ def hidden_hangs(usage: Usage) -> dict[HiddenBy, set[str]]:
 
 
 def hours_stalled_by_power_alone(usage: Usage) -> float:
-    return float(usage.rows.filter(_LACKS_MEMORY_ACTIVITY)["stalled_s"].sum()) / 3600
+    return (
+        float(usage.rows.select(pl.col("stalled_s").filter(_LACKS_MEMORY_ACTIVITY).sum()).item())
+        / 3600
+    )
 
 
 def awaited_ranks(stalled: int, parked: list[T], idle: list[T]) -> list[T]:

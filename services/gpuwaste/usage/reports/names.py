@@ -1,13 +1,16 @@
 """Finds the scope that a name or a button stands for."""
 
 import re
-from datetime import timedelta
+from datetime import date, timedelta
+from itertools import chain
 
 from sqlalchemy import func, select
 
 from gpuwaste.errors import UserError, did_you_mean, excerpt
+from gpuwaste.periods import ONE_DAY
 from gpuwaste.usage.costs.scope import FLEET, NamedGpu, Scope
 from gpuwaste.usage.costs.session import ReadSession
+from gpuwaste.usage.rollups.day_versions import day_versions_between
 from gpuwaste.usage.rollups.read import DETAIL_DAYS
 from gpuwaste.usage.rollups.tables import DAY_TOTALS, GPUS, SLOTS
 
@@ -84,10 +87,15 @@ def _gpus_named(session: ReadSession, name: str) -> list[Scope]:
 
 def recent_subjects(session: ReadSession) -> set[str]:
     """Return the hosts and workloads of the last days that have telemetry."""
+    if not (latest := session.db.scalar(select(func.max(DAY_TOTALS.c.day)))):
+        return set()
+    first, before = latest - timedelta(DETAIL_DAYS - 1), latest - ONE_DAY
+    versions = day_versions_between(session.db, first, before)
+    past = session.cache.get(recent_subjects, versions, lambda: _subjects(session, first, before))
+    return past | _subjects(session, latest, latest)
+
+
+def _subjects(session: ReadSession, first: date, last: date) -> set[str]:
     totals = DAY_TOTALS.c
-    latest = session.db.scalar(select(func.max(totals.day)))
-    recent = [totals.day > latest - timedelta(DETAIL_DAYS)] if latest else []
-    queries = (
-        select(column).where(*recent).distinct() for column in (totals.host, totals.workload)
-    )
-    return {name for query in queries for name in session.db.scalars(query)} - {""}
+    query = select(totals.host, totals.workload).where(totals.day.between(first, last))
+    return set(chain.from_iterable(session.db.execute(query).all())) - {""}

@@ -34,7 +34,7 @@ def gpus_seen(session: ReadSession, gpu_ids: list[int], start: int, end: int) ->
         touching(session.db, gpu_ids, start + 1, end - 1)
     )
     rows = session.db.execute(query.group_by(GPUS.c.id))
-    return [SeenGpu(host, *map(int, times)) for host, *times in rows]
+    return [SeenGpu(host, first, last, int(ms)) for host, first, last, ms in rows.all()]
 
 
 def early_leavers(session: ReadSession, seen: Sequence[SeenGpu]) -> tuple[int, int]:
@@ -75,5 +75,6 @@ def are_off(db: Connection, hosts: Collection[str], since_ms: int, now_ms: int) 
 
 def have_reported_since(db: Connection, hosts: Collection[str], last_ms: int) -> bool:
     """True if any of the hosts went on reporting for a while after that time."""
-    is_later = SPANS.c.end_ms > last_ms + MISSED_AFTER_MS, among(db, SPANS.c.host, hosts)
+    # Adding 0 keeps the planner on the index of hosts, which have few spans each.
+    is_later = SPANS.c.end_ms + 0 > last_ms + MISSED_AFTER_MS, among(db, SPANS.c.host, hosts)
     return bool(db.scalar(select(exists().where(*is_later))))

@@ -1,7 +1,7 @@
 """Finds whole runs of workloads, from start to end, with what each cost."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import Enum, auto
 
@@ -14,11 +14,13 @@ from gpuwaste.store.rows import among
 from gpuwaste.telemetry.fields import Caveat
 from gpuwaste.telemetry.slurm_job import SlurmJob
 from gpuwaste.telemetry.workloads import slurm_job_id
-from gpuwaste.usage.costs.figures import UsageSummary, mean_gpus_held, summarize
+from gpuwaste.usage.costs.figures import UsageSummary, mean_gpus_held, summarize, with_amounts
 from gpuwaste.usage.costs.scope import Scope
 from gpuwaste.usage.costs.session import ReadSession, Usage
+from gpuwaste.usage.holders.aliases import ALIASES
 from gpuwaste.usage.holders.jobs import JOBS, jobs_where
 from gpuwaste.usage.reports.current import CURRENT_WITHIN_MS
+from gpuwaste.usage.reports.names import recent_subjects
 from gpuwaste.usage.reports.presence import are_off, have_reported_since
 from gpuwaste.usage.reports.waste import models_in, with_waster_names
 from gpuwaste.usage.rollups.measures import GPU_SECONDS
@@ -60,6 +62,7 @@ class Run:
     figures: UsageSummary
     is_simulated: bool
     job: SlurmJob | None
+    hosts: set[str]  # at its end
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,7 @@ def runs(
     names, totals = set(subjects["subject"]), DAY_TOTALS.c
     is_named = totals.workload.in_(names) | ((totals.workload == "") & totals.host.in_(names))
     whole = with_waster_names(session.usage(all_time(period.zone), scope, only, is_named))
+    whole = replace(whole, rows=with_amounts(whole.rows))  # once, for all of the runs
     gap = pl.col("first_ms") - pl.col("last_ms").cum_max().shift()
     number = (gap >= NEW_RUN_AFTER_MS).fill_null(False).cum_sum().over(_SUBJECT)
     spans = (
@@ -94,10 +98,11 @@ def runs(
         .head(MAX_RUNS)
     )
     latest = []
+    positions = {number: row for row, number in enumerate(whole.rows["id"])}
     for ids, first, last, is_shared in spans.select(
         "id", "first_ms", "last_ms", "is_shared"
     ).rows():
-        usage = whole.where(pl.col("id").is_in(ids))
+        usage = replace(whole, rows=whole.rows[sorted({positions[number] for number in ids})])
         if is_shared:  # another run has a part of one of its days
             span = Period(from_ms(first // MINUTE * MINUTE), from_ms(last), period.zone, "")
             usage = with_waster_names(session.usage(span, scope, among(session.db, totals.id, ids)))
@@ -126,31 +131,26 @@ def _stretches(session: ReadSession, rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def known_users(session: ReadSession) -> set[str]:
-    """Return the user names and e-mail addresses in the stored telemetry."""
-    return {name for labels in session.labels.values() for name in labels.owners}
-
-
 def _owned_by(session: ReadSession, owner: Owner) -> ColumnElement[bool]:
-    ids = [
-        number
-        for number, labels in session.labels.items()
-        if not owner.names.isdisjoint(map(str.lower, labels.owners))
-    ]
-    aliased = [each.workload for each in session.aliases.all if each.alias.lower() in owner.names]
+    people = session.label_index.by_person.items()
+    ids = [number for name, theirs in people if name.lower() in owner.names for number in theirs]
+    aliased = select(ALIASES.c.workload).where(func.lower(ALIASES.c.alias).in_(owner.names))
+    named = (name for name in recent_subjects(session) if name.lower() in owner.names)
     workload = DAY_TOTALS.c.workload
-    is_named = func.lower(workload).in_(owner.names) | workload.in_(aliased)
+    is_named = workload.in_([*named, *session.db.scalars(aliased)])
     is_theirs = among(session.db, DAY_TOTALS.c.label_set_id, ids) | is_named
     return is_theirs & workload.not_in(owner.disowned)
 
 
 def _run(session: ReadSession, usage: Usage, now_ms: int) -> Run:
-    name, is_workload, cluster = usage.rows.select(_SUBJECT).row(0)
+    name, is_workload, cluster = (usage.rows[column][0] for column in _SUBJECT)
     figures, models = summarize(usage), models_in(usage)
     first_ms, last_ms = int(figures.first_ms or 0), int(figures.last_ms or 0)
-    hosts = set(usage.rows.filter(pl.col("last_ms") > last_ms - 15 * MINUTE)["host"])
+    ends = zip(usage.rows["host"], usage.rows["last_ms"], strict=True)
+    hosts = {host for host, end_ms in ends if end_ms > last_ms - 15 * MINUTE}
     is_its_job = JOBS.c.group_id == slurm_job_id(name), JOBS.c.start_ms < last_ms
-    jobs = jobs_where(session.db, *is_its_job, JOBS.c.end_ms >= first_ms)
+    is_slurm = slurm_job_id(name)
+    jobs = jobs_where(session.db, *is_its_job, JOBS.c.end_ms >= first_ms) if is_slurm else []
     return Run(
         name=name,
         cluster=cluster,
@@ -163,11 +163,12 @@ def _run(session: ReadSession, usage: Usage, now_ms: int) -> Run:
         figures=figures,
         is_simulated=any(Caveat.SIMULATED in labels.caveats for labels in usage.labels_used),
         job=max(jobs, key=lambda job: job.end_ms, default=None),
+        hosts=hosts,
     )
 
 
 def _state(session: ReadSession, hosts: Collection[str], last_ms: int, now_ms: int) -> RunState:
     db = session.db
-    if are_off(db, hosts, last_ms, now_ms) or have_reported_since(db, hosts, last_ms):
+    if have_reported_since(db, hosts, last_ms) or are_off(db, hosts, last_ms, now_ms):
         return RunState.ENDED
     return RunState.RUNNING if now_ms - last_ms <= CURRENT_WITHIN_MS else RunState.SILENT

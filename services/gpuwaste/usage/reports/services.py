@@ -1,14 +1,13 @@
 """Works out each inference service's requests, tokens and cost for each million output tokens."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import polars as pl
+from sqlalchemy import func, select
 
-from gpuwaste.periods import EARLIEST, Period
 from gpuwaste.store.rows import among
 from gpuwaste.telemetry.hosts import SERVICE_COUNTS
-from gpuwaste.usage.costs.scope import FLEET
+from gpuwaste.usage.costs.scope import FLEET, Scope
 from gpuwaste.usage.costs.session import ReadSession, Usage
 from gpuwaste.usage.rollups.measures import GPU_SECONDS
 from gpuwaste.usage.rollups.services import service_days
@@ -32,22 +31,47 @@ class ServiceCost:
     usd_per_million_output_tokens_before: float | None  # in the period before
 
 
-def service_costs(session: ReadSession, usage: Usage) -> list[ServiceCost]:
-    """Return the services among some usage's workloads, the costliest first."""
-    here = usage.ranking_rows.select("workload", cluster=usage.cluster).unique()
-    now = _totals(session, usage.period, set(here["workload"])).join(here, _SERVICE, "semi")
-    if now.is_empty():
+def service_costs(
+    session: ReadSession, scope: Scope, usage: Usage, earlier: Usage | None
+) -> list[ServiceCost]:
+    """Return the services among a scope's workloads, the costliest first.
+
+    `earlier` is the scope's usage in the period before, if that has been read.
+    """
+    period, workloads = usage.period, set(usage.rows["workload"].unique())
+    if (days := service_days(session.db, period, workloads)).is_empty():
         return []
-    has_past = usage.period.first_day > EARLIEST.date()
-    before = (
-        _totals(session, usage.period.before(), set(now["workload"])) if has_past else now.clear()
+    workloads = set(days["workload"].unique())
+    served = usage
+    if not (earlier and _has_all_of(session, workloads, scope, usage, earlier)):
+        is_served = among(session.db, DAY_TOTALS.c.workload, workloads)
+        served = session.usage(period, FLEET, is_served)
+        earlier = session.usage(period.before(), FLEET, is_served)
+    before = _totals(service_days(session.db, earlier.period, workloads), earlier)
+    here = usage.rows.lazy().select("workload", cluster=usage.cluster).unique()
+    both = (
+        _totals(days, served)
+        .join(here, _SERVICE, "semi")
+        .join(before.select(*_SERVICE, before="per_million"), _SERVICE, "left")
+        .sort("usd", *_SERVICE, descending=[True, False, False], nulls_last=True)
     )
-    both = now.join(before.select(*_SERVICE, before="per_million"), _SERVICE, "left")
-    ranked = both.sort("usd", *_SERVICE, descending=[True, False, False], nulls_last=True)
-    return [ServiceCost(*row) for row in ranked.iter_rows()]
+    return [ServiceCost(*row) for row in both.collect().iter_rows()]
 
 
-def with_cost(days: pl.DataFrame, day_totals: pl.DataFrame) -> pl.DataFrame:
+def _has_all_of(
+    session: ReadSession, workloads: set[str], scope: Scope, usage: Usage, earlier: Usage
+) -> bool:
+    """True if none of the workloads' GPU time in the two periods lies outside the scope."""
+    if scope == FLEET or scope.gpu:
+        return scope == FLEET
+    during = DAY_TOTALS.c.day.between(earlier.period.first_day, usage.period.last_day)
+    stored = select(func.count()).where(among(session.db, DAY_TOTALS.c.workload, workloads), during)
+    ids = pl.concat([usage.rows["id", "workload"], earlier.rows["id", "workload"]])
+    read = ids.filter(pl.col("workload").is_in(workloads))["id"].n_unique()
+    return read == session.db.scalar(stored)
+
+
+def with_cost(days: pl.LazyFrame, day_totals: pl.LazyFrame) -> pl.LazyFrame:
     """Add to services' days the `usd` of their GPUs, for the part of the day that has metrics.
 
     In multi-node serving only the leader reports, so all of the workload's GPUs count.
@@ -64,18 +88,21 @@ def with_cost(days: pl.DataFrame, day_totals: pl.DataFrame) -> pl.DataFrame:
     return days.join(costs, [*_SERVICE, "day"]).with_columns(pl.col("usd") * covered)
 
 
-def _totals(session: ReadSession, period: Period, workloads: Collection[str]) -> pl.DataFrame:
-    days = service_days(session.db, period, workloads)
-    if days.is_empty():
-        return days.select(*_SERVICE, *SERVICE_COUNTS, usd="requests", per_million="requests")
-    is_served = among(session.db, DAY_TOTALS.c.workload, set(days["workload"]))
-    usage = session.usage(period, FLEET, is_served)
-    days = with_cost(days, usage.rows.with_columns(cluster=usage.cluster))
+def _totals(days: pl.DataFrame, usage: Usage) -> pl.LazyFrame:
+    is_served = pl.col("workload").is_in(set(days["workload"].unique()))
+    rows = usage.rows.lazy().with_columns(cluster=usage.cluster).filter(is_served)
     usd, tokens = pl.col("usd"), pl.col("output_tokens")
     is_priced = usd.null_count() == 0
     per_million = usd.filter(tokens.is_not_null()).sum() / tokens.sum() * 1e6
-    return days.group_by(_SERVICE).agg(
-        *(pl.when(pl.col(name).count() > 0).then(pl.col(name).sum()) for name in SERVICE_COUNTS),
-        usd=pl.when(is_priced).then(usd.sum()),
-        per_million=pl.when(is_priced & (tokens.sum() > 0)).then(per_million),
+    return (
+        with_cost(days.lazy(), rows)
+        .group_by(_SERVICE)
+        .agg(
+            *(
+                pl.when(pl.col(name).count() > 0).then(pl.col(name).sum())
+                for name in SERVICE_COUNTS
+            ),
+            usd=pl.when(is_priced).then(usd.sum()),
+            per_million=pl.when(is_priced & (tokens.sum() > 0)).then(per_million),
+        )
     )

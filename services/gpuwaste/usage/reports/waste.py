@@ -1,13 +1,21 @@
 """Builds the waste report: one plain result, which Slack and the terminal each render."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 
 import polars as pl
 
 from gpuwaste.periods import Period
-from gpuwaste.usage.costs.figures import UsageSummary, mean_gpus_held, summarize, summarize_by
-from gpuwaste.usage.costs.fleet_cache import daily_team_usage
+from gpuwaste.usage.costs.figures import (
+    UsageSummary,
+    mean_gpus_held,
+    summarize,
+    summarize_by,
+    with_amounts,
+    worst_groups,
+)
+from gpuwaste.usage.costs.fleet_cache import with_period_before
 from gpuwaste.usage.costs.scope import FLEET, Scope
 from gpuwaste.usage.costs.session import ReadSession, Usage
 from gpuwaste.usage.reports.change import Comparison, compare
@@ -15,7 +23,6 @@ from gpuwaste.usage.reports.cpu_instances import CpuSpend, cpu_spend
 from gpuwaste.usage.reports.data_quality import BlindSpot, DataQuality, blind_spots, data_quality_of
 from gpuwaste.usage.reports.failed_jobs import JobsCost, failed_jobs
 from gpuwaste.usage.reports.services import ServiceCost, service_costs
-from gpuwaste.usage.rollups.tables import DAY_TOTALS
 
 MAX_TOP_WASTERS = 5
 
@@ -66,23 +73,30 @@ class NoData:
 def waste_report(
     session: ReadSession, scope: Scope, period: Period, now: datetime
 ) -> WasteReport | NoData:
-    usage = daily_team_usage(session, period, scope)
+    usage, earlier = with_period_before(session, period, scope)
     if usage.rows.is_empty():
         return no_data(session, scope, period, now)
-    earlier = daily_team_usage(session, usage.period.before(), scope)
+    usage = replace(usage, rows=with_amounts(usage.rows))  # once, for all of the summaries
+    with ThreadPoolExecutor(1, "sums") as pool:  # these need no database, so they run meanwhile
+        comparison = pool.submit(compare, usage, earlier, now.astimezone(period.zone).date())
+        wasters = pool.submit(top_wasters, usage, MAX_TOP_WASTERS)
+        quality, figures = data_quality_of(session, usage, scope, now), summarize(usage)
+    teams = (
+        {(scope.team,): figures} if scope.team else summarize_by(usage, ["team"], worst_first=True)
+    )
     return WasteReport(
         scope=scope,
         period=usage.period,
-        figures=summarize(usage),
+        figures=figures,
         before=summarize(earlier),
-        comparison=compare(usage, earlier, now.astimezone(period.zone).date()),
+        comparison=comparison.result(),
         days={day: figures for (day,), figures in summarize_by(usage, ["day"]).items()},
-        teams={t: f for (t,), f in summarize_by(usage, ["team"], worst=len(session.teams)).items()},
-        top_wasters=top_wasters(_in_full(session, usage), MAX_TOP_WASTERS),
+        teams={str(team): summary for (team,), summary in teams.items()},
+        top_wasters=wasters.result(),
         unpriced_models=unpriced_models(usage),
-        quality=data_quality_of(session, usage, scope, now),
+        quality=quality,
         failed_jobs=failed_jobs(session, scope, usage.period),
-        services=[] if scope == FLEET else service_costs(session, usage),
+        services=[] if scope == FLEET else service_costs(session, scope, usage, earlier),
     )
 
 
@@ -90,25 +104,6 @@ def no_data(session: ReadSession, scope: Scope, period: Period, now: datetime) -
     stored = session.days_with_data(scope)
     cpus = None if scope.is_narrower_than_team else cpu_spend(session, scope.team, period)
     return NoData(scope, period, stored, blind_spots(session, scope, now), cpus)
-
-
-def _in_full(session: ReadSession, usage: Usage) -> Usage:
-    """Return usage with unsummed rows, for enough subjects to include the top wasters."""
-    if usage.unsummed_rows is None:
-        return usage
-    wasted, host = pl.col("wasted_s"), pl.when(pl.col("workload") == "").then("host")
-    subjects = usage.ranking_rows.group_by("team", "workload", host).agg(
-        (wasted * pl.col("usd")).sum().alias("usd"), wasted.sum()
-    )
-    # A few more, since equal waste is put in order only by the whole figures.
-    worst = subjects.sort(
-        "usd", "wasted_s", "team", "workload", "host", descending=[True, True, False, False, False]
-    ).head(4 * MAX_TOP_WASTERS)
-    table = DAY_TOTALS.c
-    is_host = (table.workload == "") & table.host.in_(worst["host"].drop_nulls())
-    return session.usage(
-        usage.period, FLEET, table.workload.in_(set(worst["workload"]) - {""}) | is_host
-    )
 
 
 def with_waster_names(usage: Usage) -> Usage:
@@ -120,28 +115,15 @@ def with_waster_names(usage: Usage) -> Usage:
 
 
 def top_wasters(usage: Usage, count: int) -> list[TopWaster]:
-    usage, wasters = with_waster_names(usage), []
-    worst = summarize_by(usage, ["team", "subject", "is_workload", "cluster"], worst=count)
-    for (team, name, is_workload, cluster), figures in worst.items():
-        rows = usage.where(
-            (pl.col("team") == team)
-            & (pl.col("subject") == name)
-            & (pl.col("is_workload") == is_workload)
-            & (pl.col("cluster") == cluster)
-        )
+    keys = ["team", "subject", "is_workload", "cluster"]
+    usage = worst_groups(with_waster_names(usage), keys, count)
+    groups = usage.rows.partition_by(keys, as_dict=True)
+    wasters = []
+    for key, figures in summarize_by(usage, keys, worst_first=True).items():
+        (team, name, is_workload, cluster), own = key, replace(usage, rows=groups[key])
+        about = models_in(own), own.rows["id"][-1], mean_gpus_held(own)
         if figures.hours.wasted:
-            wasters.append(
-                TopWaster(
-                    team,
-                    name,
-                    is_workload,
-                    models_in(rows),
-                    rows.rows["id"][-1],
-                    mean_gpus_held(rows),
-                    figures,
-                    cluster,
-                )
-            )
+            wasters.append(TopWaster(team, name, is_workload, *about, figures, cluster))
     return wasters
 
 

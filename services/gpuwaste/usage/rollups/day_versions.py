@@ -19,6 +19,7 @@ class DayVersion(SQLModel, table=True):
 
 
 DAY_VERSIONS = table_of(DayVersion)
+_LABELS = date(1970, 1, 1)  # has no totals, so its row holds the version of the label sets
 
 
 def bump_day_versions(db: Connection, days: Iterable[date]) -> None:
@@ -32,3 +33,12 @@ def day_versions_between(db: Connection, first: date, last: date) -> dict[date, 
         .order_by(DAY_VERSIONS.c.day)
     )
     return {row.day: row.stamp for row in rows}
+
+
+def bump_labels_version(db: Connection) -> None:
+    """Record that stored label sets were changed in place."""
+    bump_day_versions(db, [_LABELS])
+
+
+def labels_version(db: Connection) -> str | None:
+    return day_versions_between(db, _LABELS, _LABELS).get(_LABELS)

@@ -1,9 +1,12 @@
 """Stores each host's CPU and memory load by the minute, for as long as GPUs' minutes are kept."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -75,17 +78,15 @@ def record_load(db: Connection, load: pl.DataFrame, today: date) -> None:
     )
     if minutes.is_empty():
         return
-    stored = _hours(
-        db,
-        minutes["host"].unique(),
-        int(minutes["hour_ms"].sort()[0]),
-        int(load["time"].sort()[-1]) + 1,
-    )
+    times = int(minutes["hour_ms"].sort()[0]), int(load["time"].sort()[-1]) + 1
+    found = _hours(db, minutes["host"].unique(), *times)
+    stored = {(host, hour_ms): packed for host, hour_ms, packed in found}
     packed = (pl.col("cpu", "memory") * 2 + 1).round().fill_null(0).cast(pl.UInt8)
     hours = minutes.with_columns(packed).group_by("host", "hour_ms").agg("minute", "cpu", "memory")
     rows = []
     for host, hour_ms, at, cpu, memory in hours.iter_rows():
-        merged = stored.get((host, hour_ms), np.zeros((2, 60), np.uint8)).copy()
+        old = stored.get((host, hour_ms), bytes(120))
+        merged = np.frombuffer(old, np.uint8).reshape(2, 60).copy()
         merged[:, at] = np.maximum(merged[:, at], [cpu, memory])
         rows.append(
             {"host": host, "hour_ms": hour_ms, "stored_on": today, "minutes": merged.tobytes()}
@@ -97,15 +98,12 @@ def record_load(db: Connection, load: pl.DataFrame, today: date) -> None:
 def load_of(db: Connection, hosts: Collection[str], start_ms: int, end_ms: int) -> HostLoad:
     """Return the load of some hosts, over the minutes that begin in the time range."""
     counts: dict[str, NDArray[np.int64]] = defaultdict(lambda: np.zeros((2, 202), np.int64))
-    hours: dict[str, list[tuple[int, NDArray[np.uint8]]]] = defaultdict(list)
-    for (host, hour_ms), minutes in _hours(db, hosts, start_ms, end_ms).items():
-        hours[host].append((hour_ms, minutes))
     read: list[int] = []
-    for host, stored in hours.items():
-        at = np.add.outer([hour_ms for hour_ms, _ in stored], np.arange(60) * MINUTE).ravel()
-        both = (
-            np.hstack([minutes for _, minutes in stored]) * (at > start_ms - MINUTE) * (at < end_ms)
-        )
+    for host, rows in groupby(_hours(db, hosts, start_ms, end_ms), itemgetter(0)):
+        _, hours_ms, stored = zip(*rows, strict=True)
+        at = np.add.outer(hours_ms, np.arange(60) * MINUTE).ravel()
+        minutes = np.frombuffer(b"".join(stored), np.uint8).reshape(-1, 2, 60)
+        both = minutes.swapaxes(0, 1).reshape(2, -1) * (at > start_ms - MINUTE) * (at < end_ms)
         counts[host] += [np.bincount(readings, minlength=202) for readings in both]
         if (seen := at[both.any(axis=0)]).size:
             read += [seen.min(), seen.max() + MINUTE]
@@ -129,10 +127,9 @@ def _quantile(counts: NDArray[np.int64], share: float) -> float | None:
 
 def _hours(
     db: Connection, hosts: Collection[str], start_ms: int, end_ms: int
-) -> dict[tuple[str, int], NDArray[np.uint8]]:
+) -> Sequence[Sequence[Any]]:
+    """Return the `host`, `hour_ms` and `minutes` of the hours in a time range, host by host."""
     table = HOST_HOURS.c
     near = among(db, table.host, hosts), table.hour_ms > start_ms - HOUR, table.hour_ms < end_ms
-    return {
-        (row.host, row.hour_ms): np.frombuffer(row.minutes, np.uint8).reshape(2, 60)
-        for row in db.execute(select(HOST_HOURS).where(*near))
-    }
+    query = select(table.host, table.hour_ms, table.minutes).where(*near)
+    return db.execute(query.order_by(table.host)).all()

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, Text, func, insert, select
@@ -123,7 +124,9 @@ def facts_of(db: Connection, names: Collection[str]) -> dict[str, HostFacts]:
     ids = {facts.instance_id for facts in by_name.values() if facts.instance_id}
     instances = facts_where(db, among(db, HOSTS.c.name, ids))
     return {
-        name: replace(instances.get(facts.instance_id or "", facts), **_known_fields(facts))
+        name: replace(instance, **_known_fields(facts))
+        if (instance := instances.get(facts.instance_id or ""))
+        else facts
         for name, facts in by_name.items()
     }
 
@@ -168,7 +171,12 @@ def present_gpu_nodes(db: Connection, now_ms: int) -> dict[str, HostFacts]:
 
 def facts_where(db: Connection, *filters: ColumnElement[bool]) -> dict[str, HostFacts]:
     rows = db.execute(select(HOSTS.c.name, HOSTS.c.facts).where(*filters))
-    return {row.name: HostFacts(**json.loads(row.facts)) for row in rows}
+    return {name: _facts_from(text) for name, text in rows.all()}
+
+
+@lru_cache(maxsize=4096)
+def _facts_from(text: str) -> HostFacts:
+    return HostFacts(**json.loads(text))
 
 
 def labels_of(facts: HostFacts, settings: Settings) -> Labels:
@@ -193,13 +201,13 @@ def _known_fields(facts: HostFacts) -> dict[str, Any]:
 
 
 def downtime_ms(db: Connection, hosts: Collection[str], start: int, end: int) -> dict[str, int]:
+    known, down = facts_of(db, hosts), {}
     read: dict[str | None, int] = {}  # when each inventory was last read
-    for facts_seen in facts_where(db, HOSTS.c.seen_ms >= start).values():
-        read[facts_seen.listed_by] = max(
-            read.get(facts_seen.listed_by, 0), facts_seen.listed_ms or 0
-        )
-    down = {}
-    for name, facts in facts_of(db, hosts).items():
+    long_ago = (db.scalar(select(func.max(HOSTS.c.seen_ms))) or 0) - GONE_AFTER_MS
+    if any(0 < (facts.listed_ms or 0) <= long_ago for facts in known.values()):
+        for other in facts_where(db, HOSTS.c.seen_ms >= start).values():
+            read[other.listed_by] = max(read.get(other.listed_by, 0), other.listed_ms or 0)
+    for name, facts in known.items():
         stops = [(since or 0, until or end) for since, until in facts.stops or ()]
         listed, later = facts.listed_ms, read.get(facts.listed_by, 0)
         if listed and later - listed >= GONE_AFTER_MS and facts.state in (None, "running"):

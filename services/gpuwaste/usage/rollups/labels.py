@@ -1,8 +1,10 @@
 """The dimensions of GPU time: a host, a workload, and the labels that set its owner and price."""
 
 import json
-from dataclasses import asdict, dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, lru_cache
+
+from pydantic_core import from_json
 
 from gpuwaste.catalog.gpus import model_name
 from gpuwaste.telemetry.fields import STANDBY_TAG, Caveat, Series
@@ -43,6 +45,14 @@ class Labels:
     min_replicas: int | None = None  # that autoscaler's
     slurm_account: str | None = None
 
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """The hash, which is kept since an answer looks up the same labels thousands of times."""
+        return hash(tuple(getattr(self, field.name) for field in fields(self)))
+
     @property
     def all_caveats(self) -> tuple[str, ...]:
         """The stored caveats, and the one that follows from a pod having no known controller."""
@@ -78,13 +88,17 @@ class Labels:
         )
 
     def to_json(self) -> str:
-        return json.dumps({k: v for k, v in asdict(self).items() if v}, sort_keys=True)
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return json.dumps({k: v for k, v in values.items() if v}, sort_keys=True, default=vars)
+
+
+_thresholds = lru_cache(maxsize=1024)(StateThresholds)  # thousands of sets share a few
 
 
 @lru_cache(maxsize=65_536)
 def labels_from(text: str) -> Labels:
-    stored = json.loads(text)
-    stored["rule"] = StateThresholds(**stored["rule"])
+    stored = from_json(text)
+    stored["rule"] = _thresholds(**stored["rule"])
     if model := stored.get("gpu_model"):  # the catalog may have gained it since
         stored["gpu_model"] = model_name(model)
     stored["tags"] = tuple(map(tuple, stored.get("tags", ())))

@@ -4,6 +4,9 @@ Time is in GPU-seconds (`_s`), so a slice or a tenant counts its share. A mean i
 (`_sum`) over the time in which it was read (`_s`), so that a gap never passes for zero.
 """
 
+from collections.abc import Sequence
+from functools import cache
+
 import polars as pl
 
 from gpuwaste.usage.rollups.minutes import PEAKS, Flag, has
@@ -52,29 +55,30 @@ _SUMS = {
     "warm_s": _only(has(Flag.WARM), _seconds),
     "warm_quiet_s": _only(has(Flag.WARM) & _in(*QUIET), _seconds),
 }
-_HIGHEST = {
+HIGHEST = {
     **{f"{name}_peak": pl.col(f"{name}_peak") for name in PEAKS},
     "last_ms": pl.col("end"),
     "last_active_ms": _only(_in(State.ACTIVE, State.UNKNOWN), pl.col("end")),
     "last_kernel_ms": _only(pl.col("utilization") >= LIGHT_USE_PERCENT, pl.col("end")),
     "last_in_use_ms": _only(~_in(State.IDLE), pl.col("end")),
 }
-_LOWEST = {"first_ms": pl.col("start")}
+LOWEST = {"first_ms": pl.col("start")}
 
-MEASURES = (*_SUMS, *_HIGHEST, *_LOWEST)
+MEASURES = (*_SUMS, *HIGHEST, *LOWEST)
 
 
 def totals_of(records: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     """Sum minute records, which have a `gpu_id`, for each value of the keys."""
-    each = {name: value.cast(pl.Float64) for name, value in (_SUMS | _HIGHEST | _LOWEST).items()}
+    each = {name: value.cast(pl.Float64) for name, value in (_SUMS | HIGHEST | LOWEST).items()}
     rows = records.lazy().select(*keys, "gpu_id", **each)
     return rows.group_by(keys).agg(*_combined(), gpu_ids=pl.col("gpu_id").unique()).collect()
 
 
-def combine(totals: pl.DataFrame, keys: list[str], *extra: pl.Expr) -> pl.DataFrame:
+def combine(totals: pl.DataFrame, keys: Sequence[str | pl.Expr], *extra: pl.Expr) -> pl.DataFrame:
     gpus = pl.col("gpu_ids").explode().drop_nulls().unique()
     return totals.group_by(keys).agg(*_combined(), gpus, *extra)
 
 
+@cache
 def _combined() -> tuple[pl.Expr, ...]:
-    return pl.col(list(_SUMS)).sum(), pl.col(list(_HIGHEST)).max(), pl.col(list(_LOWEST)).min()
+    return pl.col(list(_SUMS)).sum(), pl.col(list(HIGHEST)).max(), pl.col(list(LOWEST)).min()

@@ -1,14 +1,15 @@
 """Packs and unpacks minute records: what one GPU did in one minute, state and dimension key.
 
-A GPU-hour is stored as one byte that names the layout, then its records, deflated.
+A GPU-hour is stored as one byte that names the layout, then its records, deflated. The
+format is zlib's, and ISA-L writes such small pieces several times faster than zlib does.
 """
 
-import zlib
 from collections.abc import Sequence
 from enum import IntFlag
 
 import numpy as np
 import polars as pl
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 from gpuwaste.clock import MINUTE
@@ -65,6 +66,7 @@ _STATE_BYTE = 1
 STALL_STREAK = 3  # minutes
 
 Packed = NDArray[np.void]  # records as they are stored
+StoredHours = tuple[pl.DataFrame, Sequence[bytes]]  # the keys of GPU-hours, and their bytes
 
 
 def encode(records: pl.DataFrame) -> bytes:
@@ -84,12 +86,12 @@ def encode(records: pl.DataFrame) -> bytes:
 def appended(stored: bytes | None, encoded: bytes) -> dict[str, bytes | bool]:
     """Return a stored GPU-hour's `minutes` and `may_stall`, with more records added."""
     plain = (_inflated(stored) if stored else b"") + encoded
-    return {"minutes": _LAYOUT + zlib.compress(plain, 1), "may_stall": _may_stall(plain)}
+    return {"minutes": _LAYOUT + isal_zlib.compress(plain, 1), "may_stall": _may_stall(plain)}
 
 
 def _inflated(stored: bytes) -> bytes:
     """Return a stored GPU-hour's records, in the present layout."""
-    plain = zlib.decompress(stored[1:], bufsize=60 * RECORD_BYTES + 1)
+    plain = isal_zlib.decompress(stored[1:], bufsize=60 * RECORD_BYTES + 1)
     if stored[:1] != _FIRST_LAYOUT:
         return plain
     records = np.full((len(plain) // (RECORD_BYTES - 1), RECORD_BYTES), 255, np.uint8)
@@ -128,22 +130,30 @@ def readings(packed: Packed, name: str) -> NDArray[np.float32]:
     return steps
 
 
-def decode(hours: pl.DataFrame, stored: Sequence[bytes]) -> pl.DataFrame:
-    """Return the records in `stored` as a frame, each joined to its row of `hours`."""
+def decode(stored_hours: StoredHours, start: int, end: int) -> pl.DataFrame:
+    """Return the records whose minute begins in the time range, each with its hour's keys."""
+    hours, stored = stored_hours
     packed, counts = unpack(stored)
-    columns = {str(name): np.ascontiguousarray(packed[name]) for name in _RECORD.names or ()}
-    records = hours[np.repeat(np.arange(hours.height), counts)].hstack(pl.DataFrame(columns))
-    minute_ms = pl.col("hour_ms") + pl.col("minute").cast(pl.Int64) * MINUTE
-    return records.with_columns(
-        *(
-            pl.when(pl.col(name) != np.iinfo(kind).max).then(pl.col(name).cast(pl.Float32) * step)
-            for name, (kind, step) in FIGURES.items()
-        ),
-        gpu_ms=pl.col("gpu_ms").cast(pl.Float64),
-        minute_ms=minute_ms,
-        start=minute_ms,
-        end=minute_ms + MINUTE,
-    ).drop("minute")
+    rows = np.repeat(np.arange(hours.height), counts)
+    minute_ms = hours["hour_ms"].to_numpy()[rows] + packed["minute"].astype(np.int64) * MINUTE
+    if not (is_kept := (minute_ms >= start) & (minute_ms < end)).all():
+        packed, rows, minute_ms = (each.compress(is_kept) for each in (packed, rows, minute_ms))
+    columns = {name: np.ascontiguousarray(packed[name]) for name in ("state", "flags", *FIGURES)}
+    columns |= {"gpu_ms": packed["gpu_ms"].astype(float), "minute_ms": minute_ms}
+    return (
+        hours[rows]
+        .hstack(pl.DataFrame(columns))
+        .with_columns(
+            *(
+                pl.when(pl.col(name) != np.iinfo(kind).max).then(
+                    pl.col(name).cast(pl.Float32) * step
+                )
+                for name, (kind, step) in FIGURES.items()
+            ),
+            start="minute_ms",
+            end=pl.col("minute_ms") + MINUTE,
+        )
+    )
 
 
 def has(flag: Flag) -> pl.Expr:

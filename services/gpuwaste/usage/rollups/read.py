@@ -1,13 +1,13 @@
-"""Reads the two tiers of rollups, day totals and minute records, into frames."""
+"""Reads day totals and minute records into frames."""
 
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, exists, select
 
 from gpuwaste.clock import HOUR
-from gpuwaste.store.rows import among
+from gpuwaste.store.rows import among, frame_of
 from gpuwaste.usage.rollups import minutes
 from gpuwaste.usage.rollups.labels import Labels, labels_from
 from gpuwaste.usage.rollups.measures import MEASURES
@@ -15,6 +15,8 @@ from gpuwaste.usage.rollups.tables import DAY_TOTALS, GPU_HOURS, GPUS, LABEL_SET
 
 DIMENSIONS = ("host", "workload", "label_set_id")
 DETAIL_DAYS = 35
+GPU_IDS_FROM_TEXT = pl.col("gpu_ids").str.split(",").cast(pl.List(pl.Int64))
+GPU_IDS_AS_TEXT = pl.col("gpu_ids").list.sort().cast(pl.List(pl.String)).list.join(",")
 _HOURS_AT_ONCE = 2_000  # more is no faster, and takes 30 MiB for each thousand
 _KEYS = pl.Schema(
     {
@@ -32,25 +34,30 @@ def day_totals(
     db: Connection, *filters: ColumnElement[bool], measures: Sequence[str] = MEASURES
 ) -> pl.DataFrame:
     schema = pl.Schema([*_KEYS.items(), *((name, pl.Float64()) for name in measures)])
-    rows = db.execute(select(*(DAY_TOTALS.c[name] for name in schema)).where(*filters)).all()
-    totals = pl.DataFrame(list(map(tuple, rows)), schema, orient="row")
-    return totals.with_columns(pl.col("gpu_ids").str.split(",").cast(pl.List(pl.Int64)))
+    query = select(*(DAY_TOTALS.c[name] for name in schema)).where(*filters)
+    return frame_of(db, query, schema).with_columns(GPU_IDS_FROM_TEXT)
 
 
 def minute_records(
     db: Connection, day_total_ids: Collection[int], start: int, end: int, *only: ColumnElement[bool]
 ) -> Iterator[pl.DataFrame]:
     """Yield the records of the minutes that begin in the range, with their day total's `id`."""
-    table = GPU_HOURS.c
-    query = select(table.day_total_id, table.hour_ms, table.gpu_id, table.minutes).where(
-        *_overlapping(db, day_total_ids, start, end), *only
-    )
+    for hours in stored_minutes(db, day_total_ids, start, end, *only):
+        yield minutes.decode(hours, start, end)
+
+
+def stored_minutes(
+    db: Connection, day_total_ids: Collection[int], start: int, end: int, *only: ColumnElement[bool]
+) -> Iterator[minutes.StoredHours]:
+    """Yield the GPU-hours that overlap the range, a few thousand at a time and still packed."""
+    query = select(*GPU_HOURS.c["day_total_id", "hour_ms", "gpu_id", "minutes"])
+    query = query.where(*_overlapping(db, day_total_ids, start, end), *only)
     schema = dict.fromkeys(("id", "hour_ms", "gpu_id"), pl.Int64)
     # Without `yield_per`, PostgreSQL's driver would hold the whole result.
-    for rows in db.execute(query.execution_options(yield_per=_HOURS_AT_ONCE)).partitions():
-        hours = pl.DataFrame([row[:3] for row in rows], schema, orient="row")
-        records = minutes.decode(hours, [row.minutes for row in rows])
-        yield records.filter(pl.col("minute_ms").is_between(start, end, closed="left"))
+    batches = query.execution_options(yield_per=_HOURS_AT_ONCE)
+    for rows in db.execute(batches).partitions() if len(day_total_ids) else ():
+        *keys, packed = zip(*rows, strict=True)
+        yield pl.DataFrame(keys, schema, orient="col"), packed
 
 
 def packed_hours(
@@ -69,8 +76,9 @@ def _overlapping(
 
 
 def ids_with_detail(db: Connection, day_total_ids: Collection[int]) -> set[int]:
-    ids = GPU_HOURS.c.day_total_id
-    return set(db.scalars(select(ids).where(among(db, ids, day_total_ids)).distinct()))
+    ids = DAY_TOTALS.c.id
+    has_minutes = exists().where(GPU_HOURS.c.day_total_id == ids)
+    return set(db.scalars(select(ids).where(among(db, ids, day_total_ids), has_minutes)))
 
 
 def label_sets(db: Connection, *filters: ColumnElement[bool]) -> dict[int, Labels]:

@@ -14,7 +14,7 @@ from sqlmodel import Field, SQLModel
 
 from gpuwaste.clock import HOUR, MINUTE, from_ms, to_ms
 from gpuwaste.periods import Period
-from gpuwaste.store.rows import among, table_of, upsert
+from gpuwaste.store.rows import among, frame_of, table_of, upsert
 from gpuwaste.telemetry.hosts import SERVICE_COUNTS, SERVICE_FIGURES, ServiceActivity
 
 
@@ -103,9 +103,12 @@ def service_days(
     filters: list[ColumnElement[bool]] = [table.day.between(period.first_day, period.last_day)]
     filters += [] if workloads is None else [among(db, table.workload, workloads)]
     start, end, rows = to_ms(period.start), to_ms(period.end), []
-    for stored in db.execute(select(*(table[name] for name in DAYS)).where(*filters)).mappings():
-        row, first, last = dict(stored), stored["first_ms"], stored["last_ms"]
-        if period.is_whole_days or start <= first < last <= end:
+    stored = frame_of(db, select(*(table[name] for name in DAYS)).where(*filters), DAYS)
+    if period.is_whole_days:
+        return stored
+    for row in stored.iter_rows(named=True):
+        first, last = row["first_ms"], row["last_ms"]
+        if start <= first < last <= end:
             rows.append(row)
             continue
         part = service_minutes(

@@ -5,13 +5,19 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, func, select
+import polars as pl
+from pydantic_core import from_json
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, exists, func, select
 
-from gpuwaste.store.rows import among, upsert
+from gpuwaste.store.rows import among, frame_of, upsert
 from gpuwaste.usage.rollups.labels import DimensionKey
 from gpuwaste.usage.rollups.tables import GPUS, SPANS
 
 _WRITTEN_AT_ONCE = 5_000
+_OTHERS = SPANS.alias().c  # the spans that a subquery compares one with
+_PLACE = pl.Struct({"host": pl.String, "workload": pl.String, "label_set_id": pl.Int64})
+_PART = pl.Struct({"share": pl.Float64, "state": pl.UInt8, "place": _PLACE})
+_POLL = pl.Struct({"at": pl.Int64, "parts": pl.List(_PART)})
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ class LastPoll:
 
     @staticmethod
     def from_json(text: str) -> "LastPoll":
-        poll, parts = json.loads(text), []
+        poll, parts = from_json(text), []
         for part in poll["parts"]:
             key, slot = DimensionKey(**part.pop("place")), part.pop("slot")
             share, state, flags = part.pop("share"), part.pop("state"), part.pop("flags", 0)
@@ -80,9 +86,8 @@ def touching(db: Connection, gpu_ids: Collection[int], start: int, end: int) -> 
 
     Spans never overlap, so the search can skip all but the last one that begins before `start`.
     """
-    earlier = SPANS.alias()
-    before = earlier.c.gpu_id == GPUS.c.id, earlier.c.start_ms < start
-    floor = select(func.max(earlier.c.start_ms)).where(*before).scalar_subquery()
+    before = _OTHERS.gpu_id == GPUS.c.id, _OTHERS.start_ms < start
+    floor = select(func.max(_OTHERS.start_ms)).where(*before).scalar_subquery()
     return and_(
         among(db, GPUS.c.id, gpu_ids),
         SPANS.c.gpu_id == GPUS.c.id + 0,  # each sum keeps the planner off a slower index
@@ -102,6 +107,33 @@ def latest_end(db: Connection, gpu_ids: Collection[int]) -> int | None:
 def spans_where(db: Connection, *filters: ColumnElement[bool]) -> list[Span]:
     query = select(SPANS).where(*filters).order_by(SPANS.c.gpu_id, SPANS.c.start_ms)
     return [Span(*row) for row in db.execute(query)]
+
+
+def latest_polls(db: Connection, since_ms: int, *filters: ColumnElement[bool]) -> pl.DataFrame:
+    """Return a row for each part of the last poll of each GPU that has reported since then.
+
+    It has only what is needed to choose among thousands of GPUs. The rest is in `last_poll`, under
+    the number `part`.
+    """
+    columns = SPANS.c["gpu_id", "end_ms", "last_poll"]
+    has_later = exists().where(
+        _OTHERS.gpu_id == SPANS.c.gpu_id, _OTHERS.start_ms > SPANS.c.start_ms
+    )
+    query = select(*columns).where(SPANS.c.end_ms >= since_ms, ~has_later, *filters)
+    schema = pl.Schema({"gpu_id": pl.Int64, "until": pl.Int64, "last_poll": pl.String})
+    return (
+        frame_of(db, query, schema)
+        .lazy()
+        .drop_nulls()
+        .sort("gpu_id")
+        .with_columns(poll=pl.col("last_poll").str.json_decode(_POLL))
+        .unnest("poll")
+        .with_columns(part=pl.int_ranges(pl.col("parts").list.len()))
+        .explode("parts", "part")
+        .unnest("parts")
+        .unnest("place")
+        .collect()
+    )
 
 
 def joined(spans: Iterable[Span], apart: Collection[Span] = ()) -> list[Span]:

@@ -1,4 +1,4 @@
-"""The tables of the accounting. They hold two tiers of rollups, and never the raw samples."""
+"""The tables of the accounting. They hold rollups by day, hour and minute, and no raw samples."""
 
 from datetime import date
 
@@ -71,7 +71,7 @@ class SpanRow(SQLModel, table=True):
     gpu_id: int = Field(primary_key=True, foreign_key="gpu.id", sa_type=BigInteger)
     start_ms: int = Field(primary_key=True, sa_type=BigInteger)
     end_ms: int = Field(sa_type=BigInteger, index=True)
-    host: str = Field(sa_type=Text)
+    host: str = Field(sa_type=Text, index=True)
     last_poll: str | None = Field(default=None, sa_type=Text)  # spans.LastPoll, as JSON
 
 
@@ -85,6 +85,7 @@ class DayTotal(SQLModel, table=True):
     __table_args__ = (
         UniqueConstraint("day", "host", "workload", "label_set_id", name="day_total_place"),
         Index("day_total_by_labels", "label_set_id", "day"),
+        Index("day_total_by_workload", "workload", "day"),
         {"sqlite_autoincrement": True},  # buttons hold these IDs, so none may be used twice
     )
     id: int | None = Field(default=None, primary_key=True, sa_type=ID)
@@ -93,6 +94,17 @@ class DayTotal(SQLModel, table=True):
     workload: str = Field(sa_type=Text)
     label_set_id: int = Field(foreign_key="label_set.id", sa_type=BigInteger)
     gpu_ids: str = Field(sa_type=Text)  # with commas between
+
+
+class HourTotal(SQLModel, table=True):
+    """One hour of a recent day total, so that a period such as `24h` reads few minutes."""
+
+    __tablename__ = "hour_total"
+    day_total_id: int = Field(
+        primary_key=True, foreign_key="day_total.id", ondelete="CASCADE", sa_type=BigInteger
+    )
+    hour_ms: int = Field(primary_key=True, sa_type=BigInteger, index=True)
+    gpu_ids: str = Field(sa_type=Text)
 
 
 class GpuHour(SQLModel, table=True):
@@ -120,6 +132,7 @@ class GpuHour(SQLModel, table=True):
 
 GPUS, SLOTS, LABEL_SETS, SPANS = map(table_of, (GpuRow, GpuSlot, LabelSet, SpanRow))
 PARKED_POWER, LABELLED_CLUSTERS = map(table_of, (ParkedPower, LabelledCluster))
-DAY_TOTALS, GPU_HOURS = map(table_of, (DayTotal, GpuHour))
+DAY_TOTALS, HOUR_TOTALS, GPU_HOURS = map(table_of, (DayTotal, HourTotal, GpuHour))
 for _name in MEASURES:
     DAY_TOTALS.append_column(Column(_name, Double))
+    HOUR_TOTALS.append_column(Column(_name, Double))

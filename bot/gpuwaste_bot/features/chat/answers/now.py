@@ -37,7 +37,8 @@ def status(question: ChatQuestion) -> Message:
 
 
 def free(question: ChatQuestion) -> Message:
-    meaning, now = question.meaning, question.request.queries.current(question.scope)
+    meaning, queries = question.meaning, question.request.queries
+    now = queries.current(question.scope, max_holders=availability.MAX_HOLDERS)
     named = {name: getattr(meaning, name) for name in ("things", "cluster", "subject", "count")}
     ping = button_for("Ping me when it frees up", Meaning(Intent.WATCH, "free", **named))
     return availability.show_free(now, meaning.count or 1, None if now.scope.workload else ping)
@@ -49,7 +50,7 @@ def holders(question: ChatQuestion) -> Message:
 
 
 def queue(question: ChatQuestion) -> Message:
-    return availability.show_queue(question.request.queries.current(question.scope))
+    return availability.show_queue(question.request.queries.current(question.scope, max_holders=0))
 
 
 def inventory(question: ChatQuestion) -> Message:

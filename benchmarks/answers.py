@@ -1,0 +1,71 @@
+"""How long the large fleet's answers take: from a server, and in the terminal."""
+
+import sys
+from statistics import median
+
+from benchmarks.asking import p95, seconds_to_answer
+from benchmarks.large_fleet.layout import CLUSTER, TEAMS
+from benchmarks.processes import measure
+from gpuwaste.clock import utc_now
+from gpuwaste.usage.rollups.day_versions import bump_day_versions
+
+QUICK_S, FLEET_S, ROUNDS = 0.2, 1, 40
+MONTH = "/gpu-waste all 30d"
+# Each question, with a part of its answer.
+QUICK = {
+    "/gpu-waste team-{n} 30d": " wasted $",
+    "/gpu-waste team-{n} 30d h100": " on H100s ",
+    f"/gpu-waste team-{{n}} 30d in {CLUSTER}": f" in {CLUSTER} wasted $",
+    "/gpu-waste team-{n} 30d on-demand": " on on-demand instances wasted $",
+    "/gpu-waste me": "You have ",
+    "/gpu-waste free": "Yes: ",
+}
+# Prints the seconds that an answer takes in a new process, once that has loaded its libraries.
+_AFTER_LOADING = """
+import time
+import gpuwaste_bot.cli.chat
+from gpuwaste_bot.cli import main
+began = time.perf_counter()
+try:
+    main()
+finally:
+    print(time.perf_counter() - began)
+"""
+
+
+def first_answer(server):
+    took = seconds_to_answer(server, MONTH)
+    return f"{MONTH}, first after a restart: {took * 1000:.0f} ms, target 1000", took < FLEET_S
+
+
+def in_the_terminal(environment):
+    command = [sys.executable, "-c", _AFTER_LOADING, "ask", MONTH]
+    runs = [measure(command, **environment) for _ in range(5)]
+    assert all(" wasted $" in run.output for run in runs)
+    took = median(float(run.output.split()[-1]) for run in runs)
+    whole = median(run.seconds for run in runs)
+    return (
+        f"{MONTH} in the terminal: {took * 1000:.0f} ms, target 1000 "
+        f"({whole:.1f} s with loading Python's libraries)",
+        took < FLEET_S,
+    )
+
+
+def answers(server, database):
+    def seconds(line, expected=" wasted $", team=0):
+        with (
+            database.write() as db
+        ):  # as on a live fleet, today has changed since the last question
+            bump_day_versions(db, [utc_now().date()])
+        return seconds_to_answer(server, line.format(n=team), expected, user=f"U0{team:04}")
+
+    for line, expected in QUICK.items():
+        took = p95([seconds(line, expected, team) for team in range(0, TEAMS, TEAMS // ROUNDS)])
+        yield f"{line.format(n='x')}: 95% within {took * 1000:.0f} ms, target 200", took < QUICK_S
+    for line in (MONTH, "/gpu-waste all 24h"):
+        took = [seconds(line) for _ in range(9)]
+        yield (
+            f"{line}: {median(took) * 1000:.0f} ms, target 1000 (the slowest of 9: "
+            f"{max(took) * 1000:.0f})",
+            median(took) < FLEET_S,
+        )

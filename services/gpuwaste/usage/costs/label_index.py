@@ -1,0 +1,79 @@
+"""Finds label sets by team, by person or by a label's value, without going through them all."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from typing import TypeVar
+
+from sqlalchemy import Connection, exists, func, select
+
+from gpuwaste.usage.costs.cache import VersionedCache
+from gpuwaste.usage.costs.owners import Owners
+from gpuwaste.usage.costs.scope import Scope
+from gpuwaste.usage.rollups import read
+from gpuwaste.usage.rollups.day_versions import labels_version
+from gpuwaste.usage.rollups.labels import Labels
+from gpuwaste.usage.rollups.tables import DAY_TOTALS, LABEL_SETS
+
+Key = TypeVar("Key", bound=Hashable)
+
+_IS_IN_USE = exists().where(DAY_TOTALS.c.label_set_id == LABEL_SETS.c.id)
+
+
+class LabelIndex:
+    """The label sets that some day total has. Each lookup is built when it is first needed."""
+
+    def __init__(self, labels: dict[int, Labels], owners: Owners) -> None:
+        self.labels, self._owners = dict(sorted(labels.items())), owners
+        named = map(owners.named_in, self.labels.values())
+        self.teams = list(dict.fromkeys(filter(None, named)))  # that the labels themselves name
+        self._by_value = VersionedCache()
+
+    @cached_property
+    def by_team(self) -> dict[str, list[int]]:
+        """The IDs of the sets that may be each team's, by their labels alone."""
+        return self._index(self._owners.possible_owners)
+
+    @cached_property
+    def by_person(self) -> dict[str, list[int]]:
+        """The IDs of the sets that have each user name or e-mail address."""
+        return self._index(lambda labels: labels.owners)
+
+    @cached_property
+    def by_caveat(self) -> dict[str, list[int]]:
+        return self._index(lambda labels: labels.caveats)
+
+    def by_value(self, name: str) -> dict[str | None, list[int]]:
+        """Return the IDs of the sets that have each value of a label."""
+        return self._by_value.get(
+            name, None, lambda: self._index(lambda labels: [getattr(labels, name)])
+        )
+
+    def covered_by(self, scope: Scope) -> set[int]:
+        """Return the IDs of the sets that fit all of the scope's labels."""
+        covered = set(self.labels)
+        for name, wanted in scope.labels.items():
+            groups = self.by_value(name).items()
+            covered &= {n for value, ids in groups if Scope.fits(name, wanted, value) for n in ids}
+        return covered
+
+    def _index(self, keys_of: Callable[[Labels], Iterable[Key]]) -> dict[Key, list[int]]:
+        index = defaultdict(list)
+        for number, labels in self.labels.items():
+            for key in keys_of(labels):
+                index[key].append(number)
+        return dict(index)
+
+
+def label_index(db: Connection, owners: Owners, cache: VersionedCache) -> LabelIndex:
+    """Return the index, from the cache unless a set has come, gone or been changed by `forget`."""
+
+    def checked() -> LabelIndex:
+        in_use = frozenset(db.scalars(select(LABEL_SETS.c.id).where(_IS_IN_USE)))
+        return cache.get(
+            LabelIndex, (edits, in_use), lambda: LabelIndex(read.label_sets(db, _IS_IN_USE), owners)
+        )
+
+    # Whatever deletes day totals adds others, and no ID is given out twice.
+    edits, last_id = labels_version(db), db.scalar(select(func.max(DAY_TOTALS.c.id)))
+    return cache.get(label_index, (edits, last_id), checked)
