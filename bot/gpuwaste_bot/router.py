@@ -90,7 +90,7 @@ class Bot:
     ) -> T | Message:
         """Run a handler in a read transaction, and turn a UserError into a refusal."""
         click = partial(self.click, caller=caller)
-        with self.runtime.reading() as tx:
+        with self.runtime.answers.one_more(), self.runtime.reading() as tx:
             request = Request(
                 **vars(tx),
                 text=storable(text),

@@ -17,6 +17,7 @@ from gpuwaste.settings.model import Settings
 from gpuwaste.settings_file import question_folders
 from gpuwaste.store.database import Database
 from gpuwaste.usage.costs.session import SessionFactory
+from gpuwaste_bot.core.answering import AnswersInProgress
 from gpuwaste_quizzes.question_bank import Bank, BankLoader
 
 _MIGRATING = threading.Lock()  # Alembic keeps the migration that it is running in a global
@@ -47,6 +48,7 @@ class Runtime:
         self.database, self.settings, self.clock = database, settings, clock
         self._sessions = SessionFactory(database, settings())
         self._bank_loader = BankLoader()
+        self.answers = AnswersInProgress()
 
     @property
     def sessions(self) -> SessionFactory:

@@ -21,6 +21,7 @@ from gpuwaste_bot.outbox.sender import OutboxSender
 from gpuwaste_bot.server.retention import drop_expired
 from gpuwaste_bot.server.scheduler import Job, ProblemLog
 from gpuwaste_bot.server.source_alerts import SilenceWatch
+from gpuwaste_bot.server.tuning import free_memory
 from gpuwaste_bot.slack_api.client import AmbiguousFailure, SlackApi
 
 
@@ -49,6 +50,7 @@ class Jobs:
             Job("sum_days", 30, self.sum_days, first_after_s=3),
             Job("watch_sources", 30, SilenceWatch(runtime).watch_sources),
             Job("drop_old", 3600, partial(drop_expired, runtime, self._stopping.is_set)),
+            Job("free_memory", 2, free_memory),
             Job("deliver", 1, self.sender.deliver),
         ]
 
@@ -78,7 +80,7 @@ class Jobs:
     def advise(self) -> None:
         """Review the fleet and then queue the nudges, so that a digest has the latest findings."""
         self._run_each(
-            lambda runtime: self._rules_failed(review_if_due(runtime.sessions, runtime.clock())),
+            self._review,
             news.announce_fixes,
             news.show_changes,
             weekly.queue_due_digests,
@@ -86,6 +88,10 @@ class Jobs:
             news.report_failures,
             partial(self._with_owners, urgent.queue_urgent),
         )
+
+    def _review(self, runtime: Runtime) -> None:
+        failures = review_if_due(runtime.sessions, runtime.clock(), runtime.answers.give_way)
+        self._rules_failed(failures)
 
     def watch_costs(self) -> None:
         self._run_each(

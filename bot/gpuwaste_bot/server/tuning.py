@@ -7,14 +7,21 @@ import sys
 
 _M_ARENA_MAX = -8  # from glibc's malloc.h
 _SWITCH_S = 0.0005
+_HAS_GLIBC = platform.libc_ver()[0] == "glibc"
 
 
 def tune_process() -> None:
     """Call this before Polars is imported, and before any thread starts."""
     # glibc, and jemalloc in Polars, give threads heaps of their own, and each keeps its free pages.
-    if platform.libc_ver()[0] == "glibc":
+    if _HAS_GLIBC:
         os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,background_thread:true")
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     # An answer gives up the interpreter's lock at each of its hundreds of calls to Polars or the
     # database. Behind ingest or a review, it would wait the default 5 ms to get it back each time.
     sys.setswitchinterval(_SWITCH_S)
+
+
+def free_memory() -> None:
+    """Give the system the free pages amid the heap, which glibc would keep."""
+    if _HAS_GLIBC:
+        ctypes.CDLL(None).malloc_trim(0)

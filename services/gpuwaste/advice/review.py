@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cache
@@ -23,6 +24,8 @@ from gpuwaste.usage.costs.session import ReadSession
 from gpuwaste.usage.rollups.tables import GPUS
 
 log = logging.getLogger(__name__)
+
+Pause = Callable[[], None]
 
 _WORTH_A_NOTE = 0.98
 _NO_RULE = ""  # in place of a rule's name, for what concerns the subject as a whole
@@ -46,7 +49,7 @@ class ReviewResult:
         return Counter(rule for _, rule in self.failed)
 
 
-def review(session: ReadSession, end_ms: int, now: datetime) -> ReviewResult:
+def review(session: ReadSession, end_ms: int, now: datetime, pause: Pause) -> ReviewResult:
     """Evaluate every subject on the telemetry up to `end_ms`, and write nothing."""
 
     @cache  # read only if a rule fails
@@ -61,6 +64,7 @@ def review(session: ReadSession, end_ms: int, now: datetime) -> ReviewResult:
     gpus = session.db.scalar(select(func.count()).select_from(GPUS)) or 0
     earlier = EarlierOutcomes(session) if gpus >= earlier_outcomes.FROM_GPUS else None
     for profile in build_profiles(session, end_ms, now):
+        pause()
         if not profile.totals and advised_hosts.intersection(profile.hosts):
             continue
         team = profile.subject.team

@@ -10,7 +10,7 @@ from datetime import date, datetime
 from sqlalchemy import Connection, func, select
 
 from gpuwaste.advice.findings.tables import REVIEW
-from gpuwaste.advice.review import ReviewResult, review, store_review
+from gpuwaste.advice.review import Pause, ReviewResult, review, store_review
 from gpuwaste.advice.subjects.build import latest_data_ms, window
 from gpuwaste.advice.verification.recheck import check_fixes, end_choices
 from gpuwaste.clock import SECOND, from_ms, to_ms
@@ -47,16 +47,19 @@ def last_review(db: Connection) -> LastReview | None:
     return LastReview(*row) if row else None
 
 
-def review_if_due(sessions: SessionFactory, now: datetime) -> Counter[str]:
+def review_if_due(
+    sessions: SessionFactory, now: datetime, pause: Pause = lambda: None
+) -> Counter[str]:
     """Run `review_if_changed`, unless the last review was too recent for how long it took.
 
-    This is the server's job. The pause between reviews leaves time for answers.
+    This is the server's job. The pause between reviews leaves time for answers, and so
+    does `pause`, which is called before each subject.
     """
     with sessions.database.read() as db:
         last = last_review(db)
     if last and abs(to_ms(now) - last.began_ms) < PAUSE_FACTOR * last.took_ms:
         return Counter()
-    return review_if_changed(sessions, now, LOCK_WAIT_S)
+    return review_if_changed(sessions, now, LOCK_WAIT_S, pause)
 
 
 def review_if_quick(sessions: SessionFactory, now: datetime) -> None:
@@ -69,7 +72,10 @@ def review_if_quick(sessions: SessionFactory, now: datetime) -> None:
 
 
 def review_if_changed(
-    sessions: SessionFactory, now: datetime, wait_s: float = LONG_LOCK_TIMEOUT_S
+    sessions: SessionFactory,
+    now: datetime,
+    wait_s: float = LONG_LOCK_TIMEOUT_S,
+    pause: Pause = lambda: None,
 ) -> Counter[str]:
     """Review the fleet if the rules' inputs have changed, and return the failures by rule name.
 
@@ -86,12 +92,12 @@ def review_if_changed(
     if not is_current:
         with sessions.database.try_lock(LOCK_NAME, wait_s) as has_lock:
             if has_lock:
-                failures = _review_and_store(sessions, now).failures
+                failures = _review_and_store(sessions, now, pause).failures
     check_fixes(sessions, now)
     return failures
 
 
-def _review_and_store(sessions: SessionFactory, now: datetime) -> ReviewResult:
+def _review_and_store(sessions: SessionFactory, now: datetime, pause: Pause) -> ReviewResult:
     began, now_ms, result = time.perf_counter(), to_ms(now), ReviewResult()
     with sessions.open() as session:
         data_ms = latest_data_ms(session, now)
@@ -101,7 +107,7 @@ def _review_and_store(sessions: SessionFactory, now: datetime) -> ReviewResult:
         if data_ms:
             # The inventory counts too, so that time moves on after the last host has stopped.
             inventory_ms = session.db.scalar(select(func.max(HOSTS.c.seen_ms))) or 0
-            result = review(session, min(max(data_ms, inventory_ms), now_ms), now)
+            result = review(session, min(max(data_ms, inventory_ms), now_ms), now, pause)
     row = {"id": 1, "fingerprint": fingerprint, "began_ms": now_ms, "data_ms": data_ms}
     took_ms = round((time.perf_counter() - began) * SECOND)
     with sessions.database.write() as db:

@@ -128,8 +128,15 @@ def worst_groups(usage: Usage, keys: Sequence[str], count: int) -> Usage:
     """Return the rows of the values of the keys that have the most waste."""
     rows = with_amounts(usage.rows)
     wastes = [columns[use] for columns in (_USD, _HOURS) for use in WASTES]
-    worst = _worst_first(rows.group_by(keys).agg(pl.col(wastes).sum()), keys).head(count)
-    return replace(usage, rows=rows.join(worst, keys, "semi", maintain_order="left"))
+    narrow = rows.select(*keys, *wastes).with_row_index()
+    worst = _worst_first(narrow.group_by(keys).agg(pl.col(wastes).sum(), "index"), keys).head(count)
+    is_kept = narrow["index"].is_in(worst["index"].explode().implode())
+    return replace(usage, rows=rows.filter(is_kept))
+
+
+def summed(usage: Usage, keys: Sequence[str]) -> Usage:
+    """Return one row for each value of the keys, from which several summaries are quick to make."""
+    return replace(usage, rows=combine(with_amounts(usage.rows), keys, _AMOUNTS.sum()).sort(keys))
 
 
 def _worst_first(sums: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:

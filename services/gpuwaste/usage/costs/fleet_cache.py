@@ -25,6 +25,7 @@ from gpuwaste.usage.costs.scope import FLEET, Scope
 from gpuwaste.usage.costs.session import ReadSession, SessionFactory, Usage
 from gpuwaste.usage.costs.standby import STANDBY
 from gpuwaste.usage.rollups.day_versions import day_versions_between
+from gpuwaste.usage.rollups.measures import MEASURES
 from gpuwaste.usage.rollups.tables import DAY_TOTALS, GPUS
 
 DAYS_STORED = 62  # this month, and the month before it
@@ -133,7 +134,9 @@ def load_stored_days(sessions: SessionFactory, now: datetime) -> None:
     """Read what was stored, so that a server's first answer is as quick as its later ones."""
     with sessions.open() as session:
         versions = session.db.execute(select(*FLEET_DAYS.c["day", "version"]))
-        _memory(session).update(_stored(session, dict(versions.tuples().all())))
+        for day, version in versions.all():
+            for each in _stored(session, {day: version}).values():
+                _memory(session)[day] = _Day(version, _compact(each.rows))
         cached_usage(session, parse_period("today", now, session.settings.zone))
 
 
@@ -215,7 +218,16 @@ def _priced(session: ReadSession, batch: list[date], versions: dict[date, str]) 
     period = days(batch[0], batch[-1], session.settings.zone)
     # In a session of its own, since a session keeps each price that it has worked out.
     rows = _as_cached(session.anew().usage(period, FLEET, DAY_TOTALS.c.day.in_(batch)))
-    return {day: _Day(versions[day], rows.filter(day=day)) for day in batch}
+    return {day: _Day(versions[day], _compact(rows.filter(day=day))) for day in batch}
+
+
+def _compact(rows: pl.DataFrame) -> pl.DataFrame:
+    """Let equal columns share their memory. Half of the measures are zero, or the whole time."""
+    first: dict[bytes, pl.Series] = {}
+    return rows.with_columns(
+        first.setdefault(rows[name].to_numpy().tobytes(), rows[name]).alias(name)
+        for name in MEASURES
+    )
 
 
 def _as_cached(usage: Usage) -> pl.DataFrame:

@@ -12,6 +12,7 @@ from gpuwaste.usage.costs.figures import (
     mean_gpus_held,
     summarize,
     summarize_by,
+    summed,
     with_amounts,
     worst_groups,
 )
@@ -80,17 +81,17 @@ def waste_report(
     with ThreadPoolExecutor(1, "sums") as pool:  # these need no database, so they run meanwhile
         comparison = pool.submit(compare, usage, earlier, now.astimezone(period.zone).date())
         wasters = pool.submit(top_wasters, usage, MAX_TOP_WASTERS)
-        quality, figures = data_quality_of(session, usage, scope, now), summarize(usage)
-    teams = (
-        {(scope.team,): figures} if scope.team else summarize_by(usage, ["team"], worst_first=True)
-    )
+        sums = pool.submit(summed, usage, ["day", "team"])
+        quality = data_quality_of(session, usage, scope, now)
+    daily = sums.result()
+    teams = summarize_by(daily, ["team"], worst_first=True)
     return WasteReport(
         scope=scope,
         period=usage.period,
-        figures=figures,
+        figures=summarize(daily),
         before=summarize(earlier),
         comparison=comparison.result(),
-        days={day: figures for (day,), figures in summarize_by(usage, ["day"]).items()},
+        days={day: figures for (day,), figures in summarize_by(daily, ["day"]).items()},
         teams={str(team): summary for (team,), summary in teams.items()},
         top_wasters=wasters.result(),
         unpriced_models=unpriced_models(usage),
