@@ -5,6 +5,7 @@ import os
 import platform
 import sys
 import tempfile
+import traceback
 from importlib import import_module
 from pathlib import Path
 
@@ -28,7 +29,11 @@ for name in sys.argv[1:] or NAMES:
         os.environ["GPUWASTE_DATABASE_URL"] = f"sqlite:///{folder}/gpuwaste.db"
         os.environ["GPUWASTE_CONFIG"] = os.devnull
         print(f"\n{name}")
-        for result, is_met in import_module(f"benchmarks.{name}").run(Path(folder)):
-            print(f"  {VERDICTS[is_met]} {result}", flush=True)
-            missed += is_met is not None and not is_met
+        try:
+            for result, is_met in import_module(f"benchmarks.{name}").run(Path(folder)):
+                print(f"  {VERDICTS[is_met]} {result}", flush=True)
+                missed += is_met is not None and not is_met
+        except Exception:  # the others take an hour, and still have something to say
+            traceback.print_exc()
+            missed += 1
 sys.exit(missed > 0)

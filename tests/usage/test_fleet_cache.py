@@ -1,17 +1,24 @@
-"""The fleet's answer comes from kept sums. They must equal the day totals after any change."""
+"""Answers come from days that are kept with their prices. They must follow every change."""
 
+import re
 from dataclasses import asdict
 from datetime import date
 
 import pytest
 from pytest import approx
+from sqlalchemy import update
 
 from gpuwaste.periods import parse_period
-from gpuwaste.queries import FLEET
+from gpuwaste.queries import FLEET, Scope
 from gpuwaste.telemetry.hosts import FetchedPrice
+from gpuwaste.usage.costs import fleet_cache
 from gpuwaste.usage.costs.fetched_prices import record_prices
 from gpuwaste.usage.costs.figures import summarize_by
+from gpuwaste.usage.costs.fleet_cache import cached_usage, load_stored_days
 from gpuwaste.usage.reports.waste import top_wasters, waste_report
+from gpuwaste.usage.rollups.day_versions import bump_day_versions
+from gpuwaste.usage.rollups.tables import DAY_TOTALS
+from tests.support.block_kit import text_of
 from tests.support.cluster import SimulatedCluster
 from tests.support.harness import MONDAY, BotHarness
 from tests.support.logs import ACTIVE, IDLE, PARKED, STALLED, smi_log
@@ -77,3 +84,74 @@ def test_each_kind_of_change_shows_in_the_next_answer(harness, user):
         before = wasted(harness)
         change()
         assert wasted(harness) != approx(before), change
+
+
+def halve_the_stored_totals(harness):
+    """Change them behind the cache's back, so that an answer shows which of the two it read."""
+    with harness.database.write() as db:
+        db.execute(update(DAY_TOTALS).values(parked_s=DAY_TOTALS.c.parked_s / 2))
+
+
+def test_the_terminal_reads_the_days_that_the_server_stored_until_they_are_outdated(harness, user):
+    user.now = harness.now
+    user.sets(SETTINGS)
+    parked = user.minutes()["parked"]
+    halve_the_stored_totals(harness)
+    assert user.minutes()["parked"] == parked
+    user.sets(SETTINGS + "\nprices: [{discount_percent: 50}]")
+    assert user.minutes()["parked"] == parked / 2
+
+
+def test_a_restarted_server_answers_a_team_from_the_stored_days(harness):
+    before = harness.types("/gpu-waste team-x")["text"]
+    halve_the_stored_totals(harness)
+    harness.restart()
+    load_stored_days(harness.runtime.sessions, harness.now)
+    assert harness.types("/gpu-waste team-x")["text"] == before
+
+
+def test_days_that_another_version_of_the_program_stored_are_not_used(harness, user, monkeypatch):
+    user.now = harness.now
+    user.sets(SETTINGS)
+    parked = user.minutes()["parked"]
+    halve_the_stored_totals(harness)
+    monkeypatch.setattr(fleet_cache, "program_version", lambda: "an upgrade")
+    assert user.minutes()["parked"] == parked / 2
+
+
+def test_each_filter_gives_the_same_rows_from_the_cache_as_from_the_database(harness):
+    with harness.database.write() as db:  # so that one day in the middle is read anew
+        bump_day_versions(db, [date(2026, 3, 3)])
+    period = parse_period("30d", harness.now, harness.settings.zone)
+    scopes = [
+        Scope("team-x"),
+        Scope("unassigned", gpu_model="H100"),
+        Scope(namespace="y"),
+        Scope(host="a", workload=""),
+        Scope(workload="y/job"),
+        Scope("team-x", purchase="on-demand"),
+    ]
+    with harness.runtime.sessions.open() as session:
+        for scope in scopes:
+            cached, read = cached_usage(session, period, scope), session.usage(period, scope)
+            assert read.rows.height
+            assert cached.rows.drop("price").equals(read.rows.drop("price"))
+            assert {p.basis for p in cached.prices_used} == {p.basis for p in read.prices_used}
+        for scope in (Scope("team-x", purchase="spot"), Scope("team-x", gpu_model="T4")):
+            assert cached_usage(session, period, scope).rows.is_empty()
+
+
+def test_a_command_takes_a_filter_and_does_not_keep_it_for_the_next(harness):
+    assert "team-x on H100s wasted" in harness.types("/gpu-waste team-x 30d h100")["text"]
+    assert "H100" not in harness.types("/gpu-waste team-x 30d on-demand")["text"]
+
+
+def test_free_names_the_largest_holders_and_counts_the_rest(harness):
+    harness.cluster.add("big", "p5.48xlarge", *[("y/large", ACTIVE)] * 8)
+    harness.cluster.run(hours=1)
+    text = text_of(harness.types("/gpu-waste free"))
+    assert "Yes: 5 H100s, on a GPU 3-7" in text
+    holders = [line for line in text.splitlines() if re.match(r"[xy]/", line)]
+    assert len(holders) == 8
+    assert holders[0].startswith("y/large")
+    assert "…and 21 more" in text  # of 29

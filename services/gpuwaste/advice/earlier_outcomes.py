@@ -40,7 +40,8 @@ class EarlierOutcomes:
 
     def __init__(self, session: ReadSession) -> None:
         db = session.db
-        self._stored: dict[str, Outcomes] = dict(db.execute(select(SUBJECT_REVIEWS)).tuples().all())
+        stored = db.execute(select(SUBJECT_REVIEWS))
+        self._stored: dict[str, Outcomes] = {row.version: row.outcomes for row in stored}
         scores = db.execute(select(OWN_SCORES).order_by(*OWN_SCORES.primary_key)).all()
         bill = session.prices.billed.version
         self._of_fleet = digest_of(program_version(), session.settings_version, scores, bill)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum, auto
 
 import polars as pl
@@ -24,6 +24,7 @@ from gpuwaste.usage.reports.names import recent_subjects
 from gpuwaste.usage.reports.presence import are_off, have_reported_since
 from gpuwaste.usage.reports.waste import models_in, with_waster_names
 from gpuwaste.usage.rollups.measures import GPU_SECONDS
+from gpuwaste.usage.rollups.read import DETAIL_DAYS
 from gpuwaste.usage.rollups.tables import DAY_TOTALS, GPU_HOURS
 
 MAX_RUNS = 10
@@ -76,7 +77,9 @@ class Runs:
 def runs(
     session: ReadSession, scope: Scope, period: Period, owner: Owner | None, now: datetime
 ) -> Runs:
-    only = _owned_by(session, owner) if owner else true()
+    only = (
+        _owned_by(session, owner, period.start < now - timedelta(DETAIL_DAYS)) if owner else true()
+    )
     recent = with_waster_names(session.usage(period, scope, only))
     first_ms, last_ms = pl.col("first_ms").min(), pl.col("last_ms").max()
     subjects = recent.rows.group_by(_SUBJECT).agg(last_ms).top_k(MAX_RUNS, by="last_ms")
@@ -131,13 +134,15 @@ def _stretches(session: ReadSession, rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _owned_by(session: ReadSession, owner: Owner) -> ColumnElement[bool]:
+def _owned_by(session: ReadSession, owner: Owner, is_long_ago: bool) -> ColumnElement[bool]:
     people = session.label_index.by_person.items()
     ids = [number for name, theirs in people if name.lower() in owner.names for number in theirs]
     aliased = select(ALIASES.c.workload).where(func.lower(ALIASES.c.alias).in_(owner.names))
     named = (name for name in recent_subjects(session) if name.lower() in owner.names)
     workload = DAY_TOTALS.c.workload
     is_named = workload.in_([*named, *session.db.scalars(aliased)])
+    if is_long_ago:  # this reads every day total, where the names above use an index
+        is_named |= func.lower(workload).in_(owner.names)
     is_theirs = among(session.db, DAY_TOTALS.c.label_set_id, ids) | is_named
     return is_theirs & workload.not_in(owner.disowned)
 
