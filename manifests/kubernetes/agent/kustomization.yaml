@@ -5,6 +5,6 @@ namespace: gpuwaste-agent # apart, so that the bot's namespace need not allow ho
 images:
   - name: gpuwaste
     newName: registry.example.com/gpuwaste # where you pushed it
-    newTag: 0.1.0
+    newTag: 0.2.0
 resources:
   - daemon-set.yaml

@@ -5,7 +5,7 @@ namespace: gpuwaste
 images:
   - name: gpuwaste
     newName: registry.example.com/gpuwaste # where you pushed it
-    newTag: 0.1.0
+    newTag: 0.2.0
 resources:
   - deployment.yaml
   - service.yaml
