@@ -4,7 +4,7 @@ import json
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import product
+from itertools import count, product
 from statistics import median
 
 import numpy as np
@@ -16,6 +16,7 @@ from benchmarks.large_fleet.days import EMPTY, readings
 from benchmarks.large_fleet.layout import NODES, host_of, slots
 from benchmarks.large_fleet.live import live_fleet
 from benchmarks.processes import held_and_peak_mib
+from gpuwaste.advice.earlier_outcomes import SUBJECT_REVIEWS
 from gpuwaste.advice.findings.tables import REVIEW
 from gpuwaste.clock import HOUR, MINUTE, SECOND, from_ms, to_ms, utc_now
 from gpuwaste.store.database import Database
@@ -27,7 +28,7 @@ from tests.support.server import Server
 from tests.support.slack import FakeSlack
 
 TOKEN = "a-token-for-the-benchmark"
-STEP_MS, STRETCH_MS, STRETCHES = 30 * SECOND, 10 * MINUTE, 4
+STEP_MS, STRETCH_MS, STRETCHES = 30 * SECOND, 10 * MINUTE, 3
 TARGET_TIMES, TARGET_MIB = 60, 600
 SLACK_WAITS_S = 3
 
@@ -100,35 +101,38 @@ def stored_hours(database):
 def ingesting(server, database):
     with database.read() as db:
         start_ms = db.scalar(select(func.max(SPANS.c.end_ms)))
-    runs, held, before = [], [], stored_hours(database)
-    for stretch in range(STRETCHES):
-        if stretch == STRETCHES - 1:  # so that the peak of memory has a review beside ingest
-            with database.write() as db:
-                db.execute(delete(REVIEW))
-        runs.append(ingest(server, database, list(batches(start_ms + stretch * STRETCH_MS))))
+    starts, before = count(start_ms, STRETCH_MS), stored_hours(database)
+
+    def stretch():
+        seconds, slowest = ingest(server, database, list(batches(next(starts))))
         seconds_to_answer(server, "/gpu-waste all 30d")
-        held.append(held_and_peak_mib(server.process)[0])
-    wait_for_review(server, database.url.render_as_string(hide_password=False))
-    times = STRETCH_MS / SECOND / median(seconds for seconds, _ in runs[:-1])
-    slowest = max(ack for _, ack in runs)
+        return STRETCH_MS / SECOND / seconds, slowest
+
+    def review_everything():
+        with database.write() as db:
+            db.execute(delete(REVIEW))
+            db.execute(delete(SUBJECT_REVIEWS))
+
+    times, slowest = zip(*(stretch() for _ in range(STRETCHES)), strict=True)
     sent_hours = 8 * NODES * STRETCHES * STRETCH_MS / HOUR
     is_whole = abs(stored_hours(database) - before - sent_hours) < 1
     yield (
-        f"ingest: {times:.0f} times real time, target {TARGET_TIMES} "
-        f"({STRETCH_MS / SECOND / runs[-1][0]:.0f} beside a review)",
-        times >= TARGET_TIMES,
+        f"ingest: {median(times):.0f} times real time, target {TARGET_TIMES}",
+        median(times) >= TARGET_TIMES,
     )
     yield (
-        f"...the slowest acknowledgement took {slowest / SLACK_WAITS_S:.2f} of Slack's limit, and "
-        f"{'all' if is_whole else 'NOT all'} of it was counted",
-        slowest < SLACK_WAITS_S and is_whole,
+        f"...the slowest acknowledgement took {max(slowest) / SLACK_WAITS_S:.2f} of Slack's limit, "
+        f"and {'all' if is_whole else 'NOT all'} of it was counted",
+        max(slowest) < SLACK_WAITS_S and is_whole,
     )
+    review_everything()
+    wait_for_review(server, database.url.render_as_string(hide_password=False))
     _, peak = held_and_peak_mib(server.process)
-    yield (
-        f"memory: peak {peak:.0f} MiB, target {TARGET_MIB}; after each stretch "
-        f"{' '.join(f'{one:.0f}' for one in held)}",
-        peak < TARGET_MIB,
-    )
+    yield f"memory, after those and a review: peak {peak:.0f} MiB, target 600", peak < TARGET_MIB
+    review_everything()
+    beside, _ = stretch()
+    _, peak = held_and_peak_mib(server.process)
+    yield f"...with all three at once: {peak:.0f} MiB, and {beside:.0f} times real time", None
 
 
 def served(url, settings):

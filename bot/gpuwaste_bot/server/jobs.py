@@ -24,6 +24,8 @@ from gpuwaste_bot.server.source_alerts import SilenceWatch
 from gpuwaste_bot.server.tuning import free_memory
 from gpuwaste_bot.slack_api.client import AmbiguousFailure, SlackApi
 
+AGENTS_TURN_S, MAX_TURNS_FOR_AGENTS = 0.05, 8
+
 
 class Jobs:
     """The jobs of one server. They can all run side by side."""
@@ -50,7 +52,7 @@ class Jobs:
             Job("sum_days", 30, self.sum_days, first_after_s=3),
             Job("watch_sources", 30, SilenceWatch(runtime).watch_sources),
             Job("drop_old", 3600, partial(drop_expired, runtime, self._stopping.is_set)),
-            Job("free_memory", 2, free_memory),
+            Job("free_memory", 10, free_memory),
             Job("deliver", 1, self.sender.deliver),
         ]
 
@@ -74,8 +76,13 @@ class Jobs:
     def ingest_batches(self) -> None:
         runtime = self._runtime
         while agent_batches.ingest_waiting(runtime.database, runtime.settings(), runtime.clock()):
-            if self._stopping.wait(0.05):  # lets agents that wait for the database in
-                return
+            # Agents that wait for the database go first, since a few batches cost as much as many.
+            for _ in range(MAX_TURNS_FOR_AGENTS):
+                last = agent_batches.last_arrival(runtime.database)
+                if self._stopping.wait(AGENTS_TURN_S):
+                    return
+                if agent_batches.last_arrival(runtime.database) == last:
+                    break
 
     def advise(self) -> None:
         """Review the fleet and then queue the nudges, so that a digest has the latest findings."""

@@ -1,12 +1,10 @@
-"""Settings of the process that keep a server's memory level and its answers prompt."""
+"""Settings of the process that keep a server's memory level."""
 
 import ctypes
 import os
 import platform
-import sys
 
 _M_ARENA_MAX = -8  # from glibc's malloc.h
-_SWITCH_S = 0.0005
 _HAS_GLIBC = platform.libc_ver()[0] == "glibc"
 
 
@@ -16,9 +14,6 @@ def tune_process() -> None:
     if _HAS_GLIBC:
         os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,background_thread:true")
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
-    # An answer gives up the interpreter's lock at each of its hundreds of calls to Polars or the
-    # database. Behind ingest or a review, it would wait the default 5 ms to get it back each time.
-    sys.setswitchinterval(_SWITCH_S)
 
 
 def free_memory() -> None:

@@ -70,6 +70,12 @@ def ingest_waiting(database: Database, settings: Settings, now: datetime) -> int
     return len(ids)
 
 
+def last_arrival(database: Database) -> int | None:
+    """Return a number that changes when a batch arrives."""
+    with database.read() as db:
+        return db.scalar(select(func.max(BATCHES.c.id)))
+
+
 def _ingest_or_set_aside(
     database: Database, settings: Settings, ids: Sequence[int], now: datetime
 ) -> None:

@@ -28,6 +28,8 @@ class LabelIndex:
         named = map(owners.named_in, self.labels.values())
         self.teams = list(dict.fromkeys(filter(None, named)))  # that the labels themselves name
         self._by_value = VersionedCache()
+        # The team and the standby status of the sets seen so far, where labels alone decide them.
+        self.owned_by: dict[int, tuple[str, bool]] = {}
 
     @cached_property
     def by_team(self) -> dict[str, list[int]]:

@@ -347,15 +347,15 @@ class ReadSession:
             "day": owners.is_dated or has_declared,
         }
         on = [name for name in matters if matters[name]]
-        keys, teams, standby = rows.select(*matters).unique(on), [], []
+        keys, found = rows.select(*matters).unique(on), []
+        known = self.label_index.owned_by if len(on) == 1 else {}
         for number, host, workload, day in keys.iter_rows():
-            where = self.labels[number], host, workload, day
-            teams.append(self.owner(*where))
-            standby.append(self.is_standby(teams[-1], *where))
-        found = keys.select(on).with_columns(
-            team=pl.Series(teams, dtype=pl.String), is_standby=pl.Series(standby, dtype=pl.Boolean)
-        )
-        return rows.join(found, on, maintain_order="left")
+            if len(on) > 1 or number not in known:
+                where = self.labels[number], host, workload, day
+                known[number] = (team := self.owner(*where)), self.is_standby(team, *where)
+            found.append(known[number])
+        owned = pl.DataFrame(found, {"team": pl.String, "is_standby": pl.Boolean}, orient="row")
+        return rows.join(keys.select(on).hstack(owned), on, maintain_order="left")
 
 
 def _with_figures(rows: pl.DataFrame, parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
