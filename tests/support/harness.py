@@ -158,8 +158,9 @@ def together(*jobs):
 
 
 def runs_of(jobs):
-    """Return the function of each job, other than those that bring in telemetry."""
-    return [job.run for job in jobs.all if job.name not in ("collect", "count_batches")]
+    """Return the function of each job, but for those that bring in telemetry or tune the process."""
+    left_out = "collect", "count_batches", "free_memory"
+    return [job.run for job in jobs.all if job.name not in left_out]
 
 
 def series_in(text):

@@ -52,7 +52,7 @@ class Jobs:
             Job("sum_days", 30, self.sum_days, first_after_s=3),
             Job("watch_sources", 30, SilenceWatch(runtime).watch_sources),
             Job("drop_old", 3600, partial(drop_expired, runtime, self._stopping.is_set)),
-            Job("free_memory", 10, free_memory),
+            Job("free_memory", 15, free_memory),
             Job("deliver", 1, self.sender.deliver),
         ]
 

@@ -1,6 +1,7 @@
 """Settings of the process that keep a server's memory level."""
 
 import ctypes
+import gc
 import os
 import platform
 
@@ -17,6 +18,7 @@ def tune_process() -> None:
 
 
 def free_memory() -> None:
-    """Give the system the free pages amid the heap, which glibc would keep."""
+    """Free the cycles that Python seldom looks for, and the free pages that glibc would keep."""
+    gc.collect()
     if _HAS_GLIBC:
         ctypes.CDLL(None).malloc_trim(0)

@@ -212,6 +212,10 @@ class Queries:
         """Return the findings that are neither closed nor set aside, the most valuable first."""
         return _within(scope, store.open_findings(self._db, scope.team))
 
+    def open_findings_about(self, names: Collection[str]) -> list[Finding]:
+        """Return the open findings of the workloads, hosts or pools of these names."""
+        return store.open_findings(self._db, None, FINDINGS.c.name.in_(names))
+
     def set_aside_findings(self, scope: Scope) -> list[Finding]:
         """Return the findings that were dismissed, or marked done and not yet verified."""
         return _within(scope, store.set_aside_findings(self._db, scope.team))

@@ -43,7 +43,7 @@ def show_mine(request: Request, scope: Scope = FLEET, view: View = APART) -> Mes
     }
     ended = [run for run in runs if run.state is not RunState.RUNNING][:MAX_ENDED]
     names = {(runs[n].name, runs[n].cluster) for n in running}
-    found = request.queries.open_findings(FLEET) if names else []
+    found = request.queries.open_findings_about({name for name, _ in names})
     findings = [each for each in found if (each.subject.name, each.subject.cluster) in names]
     return _answer(
         _headline(list(running.values()), len(waiting)),

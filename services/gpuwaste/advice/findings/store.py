@@ -62,9 +62,9 @@ def reviewed_team(db: Connection, name: str) -> str | None:
     return next((team for team in teams if team.casefold() == name.casefold()), None)
 
 
-def open_findings(db: Connection, team: str | None) -> list[Finding]:
+def open_findings(db: Connection, team: str | None, *only: ColumnElement[bool]) -> list[Finding]:
     is_live = FINDINGS.c.choice.is_(None) | (FINDINGS.c.choice == Choice.TAKEN)
-    found = findings_where(db, FINDINGS.c.closed_ms.is_(None), is_live, of_team(team))
+    found = findings_where(db, FINDINGS.c.closed_ms.is_(None), is_live, of_team(team), *only)
     return sorted(found, key=lambda finding: finding.advice.weight, reverse=True)
 
 

@@ -15,7 +15,7 @@ from gpuwaste.usage.rollups.states import State
 
 USUAL = 0.98  # a rarer burst does not count as use
 ROUNDING = 0.01  # of a GPU: shares of a minute add up to a hair over the whole
-_GPU_HOURS_AT_ONCE = 1_400  # each takes about 10 KiB on its way
+_GPU_HOURS_AT_ONCE = 1_000  # each takes about 10 KiB on its way
 NOT_KEPT = "their minutes are no longer kept"
 
 DayTotalIds = Mapping[str, list[int]]  # the IDs of day totals, by host

@@ -24,7 +24,7 @@ from gpuwaste.usage.collection.store import store_fetch_result
 from gpuwaste.usage.collection.tables import BATCHES
 from gpuwaste.usage.rollups.tables import SPANS
 
-BYTES_AT_ONCE = 3 << 20  # parsed, they take ten times that
+BYTES_AT_ONCE = 2 << 20  # parsed, they take ten times that
 # These bound the time for which other writers wait. Each sampling interval is an ingest of its own.
 MINUTES_PER_TRANSACTION = 250_000
 INTERVALS_PER_TRANSACTION = 10
@@ -73,7 +73,8 @@ def ingest_waiting(database: Database, settings: Settings, now: datetime) -> int
 def last_arrival(database: Database) -> int | None:
     """Return a number that changes when a batch arrives."""
     with database.read() as db:
-        return db.scalar(select(func.max(BATCHES.c.id)))
+        last: int | None = db.scalar(select(func.max(BATCHES.c.id)))
+    return last
 
 
 def _ingest_or_set_aside(

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import date, datetime
 from enum import Enum, auto
 
 import polars as pl
 from sqlalchemy import ColumnElement, func, select, true
 
 from gpuwaste.clock import HOUR, MINUTE, from_ms, to_ms
-from gpuwaste.periods import Period, all_time
+from gpuwaste.periods import ONE_DAY, Period, all_time
 from gpuwaste.store.rows import among
 from gpuwaste.telemetry.fields import Caveat
 from gpuwaste.telemetry.slurm_job import SlurmJob
@@ -20,11 +20,10 @@ from gpuwaste.usage.costs.session import ReadSession, Usage
 from gpuwaste.usage.holders.aliases import ALIASES
 from gpuwaste.usage.holders.jobs import JOBS, jobs_where
 from gpuwaste.usage.reports.current import CURRENT_WITHIN_MS
-from gpuwaste.usage.reports.names import recent_subjects
 from gpuwaste.usage.reports.presence import are_off, have_reported_since
 from gpuwaste.usage.reports.waste import models_in, with_waster_names
+from gpuwaste.usage.rollups.day_versions import day_versions_between
 from gpuwaste.usage.rollups.measures import GPU_SECONDS
-from gpuwaste.usage.rollups.read import DETAIL_DAYS
 from gpuwaste.usage.rollups.tables import DAY_TOTALS, GPU_HOURS
 
 MAX_RUNS = 10
@@ -77,9 +76,7 @@ class Runs:
 def runs(
     session: ReadSession, scope: Scope, period: Period, owner: Owner | None, now: datetime
 ) -> Runs:
-    only = (
-        _owned_by(session, owner, period.start < now - timedelta(DETAIL_DAYS)) if owner else true()
-    )
+    only = _owned_by(session, owner) if owner else true()
     recent = with_waster_names(session.usage(period, scope, only))
     first_ms, last_ms = pl.col("first_ms").min(), pl.col("last_ms").max()
     subjects = recent.rows.group_by(_SUBJECT).agg(last_ms).top_k(MAX_RUNS, by="last_ms")
@@ -134,17 +131,26 @@ def _stretches(session: ReadSession, rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _owned_by(session: ReadSession, owner: Owner, is_long_ago: bool) -> ColumnElement[bool]:
+def _owned_by(session: ReadSession, owner: Owner) -> ColumnElement[bool]:
     people = session.label_index.by_person.items()
     ids = [number for name, theirs in people if name.lower() in owner.names for number in theirs]
     aliased = select(ALIASES.c.workload).where(func.lower(ALIASES.c.alias).in_(owner.names))
-    named = (name for name in recent_subjects(session) if name.lower() in owner.names)
+    capitalized = (name for name in _with_capitals(session) if name.lower() in owner.names)
     workload = DAY_TOTALS.c.workload
-    is_named = workload.in_([*named, *session.db.scalars(aliased)])
-    if is_long_ago:  # this reads every day total, where the names above use an index
-        is_named |= func.lower(workload).in_(owner.names)
+    is_named = workload.in_([*owner.names, *capitalized, *session.db.scalars(aliased)])
+
     is_theirs = among(session.db, DAY_TOTALS.c.label_set_id, ids) | is_named
     return is_theirs & workload.not_in(owner.disowned)
+
+
+def _with_capitals(session: ReadSession) -> set[str]:
+    """Return the few workloads whose names are not in lower case, so that an index can find all."""
+    db, totals = session.db, DAY_TOTALS.c
+    names = select(totals.workload).where(totals.workload != func.lower(totals.workload)).distinct()
+    latest = db.scalar(select(func.max(totals.day))) or date.max
+    versions = day_versions_between(db, date.min, latest - ONE_DAY)
+    past = session.cache.get(_with_capitals, versions, lambda: set(db.scalars(names)))
+    return past.union(db.scalars(names.where(totals.day == latest)))
 
 
 def _run(session: ReadSession, usage: Usage, now_ms: int) -> Run:
