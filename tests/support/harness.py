@@ -158,7 +158,7 @@ def together(*jobs):
 
 
 def runs_of(jobs):
-    """Return the function of each job, but for those that bring in telemetry or tune the process."""
+    """Return the function of each job, but for those that bring in telemetry or free memory."""
     left_out = "collect", "count_batches", "free_memory"
     return [job.run for job in jobs.all if job.name not in left_out]
 

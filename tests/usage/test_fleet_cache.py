@@ -16,6 +16,7 @@ from gpuwaste.usage.costs.fetched_prices import record_prices
 from gpuwaste.usage.costs.figures import summarize_by
 from gpuwaste.usage.costs.fleet_cache import cached_usage, load_stored_days
 from gpuwaste.usage.reports.waste import top_wasters, waste_report
+from gpuwaste.usage.rollups import spans
 from gpuwaste.usage.rollups.day_versions import bump_day_versions
 from gpuwaste.usage.rollups.tables import DAY_TOTALS
 from tests.support.block_kit import text_of
@@ -155,3 +156,20 @@ def test_free_names_the_largest_holders_and_counts_the_rest(harness):
     assert len(holders) == 8
     assert holders[0].startswith("y/large")
     assert "…and 21 more" in text  # of 29
+
+
+def test_coverage_is_the_same_by_the_search_that_a_large_fleet_gets(harness, user, monkeypatch):
+    harness.cluster.nodes["a"].is_reporting = False
+    harness.cluster.run(hours=5)
+    user.now = harness.now
+    user.sets(SETTINGS)
+
+    def qualities():
+        period = parse_period("30h", harness.now, harness.settings.zone)
+        with user.queries() as queries:
+            return [queries.waste(scope, period).quality for scope in (FLEET, Scope("team-x"))]
+
+    usual = qualities()
+    monkeypatch.setattr(spans, "MANY_GPUS", 1)
+    assert qualities() == usual
+    assert usual[0].age_ms < usual[1].age_ms

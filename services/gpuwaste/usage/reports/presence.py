@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, case, exists, func, select
+from sqlalchemy import Connection, case, exists, func, literal_column, select
 
 from gpuwaste.clock import HOUR, MINUTE
 from gpuwaste.store.rows import among
 from gpuwaste.usage.costs.session import ReadSession
+from gpuwaste.usage.rollups import spans
 from gpuwaste.usage.rollups.hosts import downtime_ms, facts_of
-from gpuwaste.usage.rollups.spans import touching
-from gpuwaste.usage.rollups.tables import GPUS, SPANS
+from gpuwaste.usage.rollups.tables import SPANS
 
 SILENT_AFTER_MS = 2 * HOUR
 MISSED_AFTER_MS = 5 * MINUTE  # a workload is gone once its host has reported this long without it
@@ -30,11 +30,18 @@ def gpus_seen(session: ReadSession, gpu_ids: list[int], start: int, end: int) ->
     since = case((SPANS.c.start_ms < start, start), else_=SPANS.c.start_ms)
     until = case((SPANS.c.end_ms > end, end), else_=SPANS.c.end_ms)
     figures = func.min(since), func.max(until), func.sum(until - since)
-    query = select(func.max(SPANS.c.host), *figures).where(
-        touching(session.db, gpu_ids, start + 1, end - 1)
-    )
-    rows = session.db.execute(query.group_by(GPUS.c.id))
-    return [SeenGpu(host, first, last, int(ms)) for host, first, last, ms in rows.all()]
+    if len(gpu_ids) >= spans.MANY_GPUS:
+        is_near = (SPANS.c.end_ms > start) & (SPANS.c.start_ms < end)
+    else:
+        is_near = spans.touching(session.db, gpu_ids, start + 1, end - 1)
+    gpu = (SPANS.c.gpu_id + literal_column("0")).label("gpu")  # so that no index is used to group
+    query = select(gpu, func.max(SPANS.c.host), *figures).where(is_near).group_by(gpu)
+    wanted = set(gpu_ids)
+    return [
+        SeenGpu(host, first, last, int(ms))
+        for number, host, first, last, ms in session.db.execute(query).all()
+        if number in wanted
+    ]
 
 
 def early_leavers(session: ReadSession, seen: Sequence[SeenGpu]) -> tuple[int, int]:

@@ -65,12 +65,14 @@ HIGHEST = {
 LOWEST = {"first_ms": pl.col("start")}
 
 MEASURES = (*_SUMS, *HIGHEST, *LOWEST)
+_OF_A_RECORD = [
+    value.cast(pl.Float64).alias(name) for name, value in (_SUMS | HIGHEST | LOWEST).items()
+]
 
 
 def totals_of(records: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     """Sum minute records, which have a `gpu_id`, for each value of the keys."""
-    each = {name: value.cast(pl.Float64) for name, value in (_SUMS | HIGHEST | LOWEST).items()}
-    rows = records.lazy().select(*keys, "gpu_id", **each)
+    rows = records.lazy().select(*keys, "gpu_id", *_OF_A_RECORD)
     return rows.group_by(keys).agg(*_combined(), gpu_ids=pl.col("gpu_id").unique()).collect()
 
 

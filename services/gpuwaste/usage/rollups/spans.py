@@ -13,6 +13,7 @@ from gpuwaste.store.rows import among, frame_of, upsert
 from gpuwaste.usage.rollups.labels import DimensionKey
 from gpuwaste.usage.rollups.tables import GPUS, SPANS
 
+MANY_GPUS = 2_000  # from here, a search by time is quicker than one for each GPU
 _WRITTEN_AT_ONCE = 5_000
 _OTHERS = SPANS.alias().c  # the spans that a subquery compares one with
 _PLACE = pl.Struct({"host": pl.String, "workload": pl.String, "label_set_id": pl.Int64})
@@ -97,6 +98,10 @@ def touching(db: Connection, gpu_ids: Collection[int], start: int, end: int) -> 
 
 
 def latest_end(db: Connection, gpu_ids: Collection[int]) -> int | None:
+    if len(gpu_ids) >= MANY_GPUS:
+        theirs = select(SPANS.c.end_ms).where(among(db, SPANS.c.gpu_id + 0, gpu_ids))
+        last_ms: int | None = db.scalar(theirs.order_by(SPANS.c.end_ms.desc()).limit(1))
+        return last_ms
     ends_of_gpu = select(SPANS.c.end_ms).where(SPANS.c.gpu_id == GPUS.c.id)
     last = ends_of_gpu.order_by(SPANS.c.start_ms.desc()).limit(1).scalar_subquery()
     ends = select(func.max(last)).select_from(GPUS).where(among(db, GPUS.c.id, gpu_ids))
