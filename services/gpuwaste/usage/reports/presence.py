@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, case, exists, func, literal_column, select
+from sqlalchemy import ColumnElement, Connection, case, exists, func, literal_column, select
 
 from gpuwaste.clock import HOUR, MINUTE
 from gpuwaste.store.rows import among
@@ -30,6 +30,7 @@ def gpus_seen(session: ReadSession, gpu_ids: list[int], start: int, end: int) ->
     since = case((SPANS.c.start_ms < start, start), else_=SPANS.c.start_ms)
     until = case((SPANS.c.end_ms > end, end), else_=SPANS.c.end_ms)
     figures = func.min(since), func.max(until), func.sum(until - since)
+    is_near: ColumnElement[bool]
     if len(gpu_ids) >= spans.MANY_GPUS:
         is_near = (SPANS.c.end_ms > start) & (SPANS.c.start_ms < end)
     else:
