@@ -133,11 +133,11 @@ def store_recent_days(sessions: SessionFactory, now: datetime) -> None:
 def load_stored_days(sessions: SessionFactory, now: datetime) -> None:
     """Read what was stored, so that a server's first answer is as quick as its later ones."""
     with sessions.open() as session:
-        versions = session.db.execute(select(*FLEET_DAYS.c["day", "version"]))
-        for day, version in versions.all():
+        period = parse_period(f"{DAYS_STORED}d", now, session.settings.zone)
+        for day, version in _versions(session, period).items():
             for each in _stored(session, {day: version}).values():
                 _memory(session)[day] = _Day(version, _compact(each.rows))
-        cached_usage(session, parse_period("today", now, session.settings.zone))
+        cached_usage(session, parse_period("today", now, period.zone))
 
 
 def _memory(session: ReadSession) -> dict[date, _Day]:
