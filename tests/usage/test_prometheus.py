@@ -179,7 +179,7 @@ def test_chunks_keep_to_the_servers_limit_and_to_our_own(
     monkeypatch.setattr(source, "SAMPLES_IN_A_QUERY", 400)
     with Prometheus(tmp_path / "p", cluster(), "--query.max-samples=300") as server:
         user.sets(settings(server))
-        user.succeeds("collect", "--since", "32h")
+        user.succeeds("collect", "--since", "33h")
     assert user.minutes_by("team") == RIGHT
 
 
@@ -262,7 +262,7 @@ def test_an_optional_query_that_is_only_too_long_is_asked_in_shorter_ranges(user
         return times and times[b"end"] - times[b"start"] > 8 * 3600 and refusal(422, "too large")
 
     proxy.fault = fault
-    assert "without" not in user.run("collect", "--since", "31h").err
+    assert "without" not in user.run("collect", "--since", "33h").err
     assert "Host memory peak 60%" in user.reads("why node-1")
 
 
@@ -288,7 +288,7 @@ def test_many_hosts_or_inference_servers_shorten_a_fetch_as_many_gpus_do(
         proxy = Proxy(server.url)
         proxy.fault = measure
         user.sets(settings(proxy))
-        user.succeeds("collect", "--since", "31h")
+        user.succeeds("collect", "--since", "33h")
     assert 1000 < max(sizes) <= 3000  # of 6,000
     assert user.minutes() == {"parked": 240}
     with Database(database_url()).read() as db:
