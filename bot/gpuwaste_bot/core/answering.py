@@ -19,6 +19,7 @@ class AnswersInProgress:
 
     @contextmanager
     def one_more(self) -> Iterator[None]:
+        """Count an answer as in progress for the length of a `with` block."""
         self._add(1)
         try:
             yield
@@ -26,7 +27,7 @@ class AnswersInProgress:
             self._add(-1)
 
     def give_way(self) -> None:
-        """Wait until there is none, or for MAX_PAUSE_S."""
+        """Wait until no answer is in progress, or for MAX_PAUSE_S."""
         with self._changed:
             self._changed.wait_for(lambda: not self._count, MAX_PAUSE_S)
 

@@ -10,7 +10,7 @@ _HAS_GLIBC = platform.libc_ver()[0] == "glibc"
 
 
 def tune_process() -> None:
-    """Call this before Polars is imported, and before any thread starts."""
+    """Make all threads share one heap. Call this before Polars is imported or a thread starts."""
     # glibc, and jemalloc in Polars, give threads heaps of their own, and each keeps its free pages.
     if _HAS_GLIBC:
         os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,background_thread:true")

@@ -1,6 +1,5 @@
 """Decides when to review the fleet, so that findings stay current at a small cost in time."""
 
-import hashlib
 import time
 from collections import Counter
 from contextlib import suppress
@@ -17,6 +16,7 @@ from gpuwaste.clock import SECOND, from_ms, to_ms
 from gpuwaste.hardware.scores import OWN_SCORES
 from gpuwaste.store.database import LONG_LOCK_TIMEOUT_S, DatabaseUnavailable
 from gpuwaste.store.rows import upsert
+from gpuwaste.usage.costs.cache import digest_of
 from gpuwaste.usage.costs.session import ReadSession, SessionFactory
 from gpuwaste.usage.costs.standby import STANDBY
 from gpuwaste.usage.holders.jobs import JOBS
@@ -137,4 +137,4 @@ def _fingerprint(session: ReadSession, data_ms: int | None, now: datetime) -> st
     first_day = window(session, data_ms or to_ms(now)).first_day
     versions = day_versions_between(session.db, first_day, date.max)
     inputs = rows, versions, session.prices.billed.version, data_ms, now.date(), session.settings
-    return hashlib.sha256(repr(inputs).encode()).hexdigest()
+    return digest_of(*inputs)

@@ -79,11 +79,11 @@ def models_where(db: Connection, model: type[Model], *filters: ColumnElement[boo
 
 
 def frame_of(db: Connection, query: Select[Any], schema: pl.Schema) -> pl.DataFrame:
-    """Return a query's rows as a frame, with a column of the schema for each of its own."""
-    rows = db.execute(query).all()
-    columns = zip(schema.items(), zip(*rows, strict=True), strict=True) if rows else ()
-    series = [pl.Series(name, values, kind) for (name, kind), values in columns]
-    return pl.DataFrame(series) if rows else pl.DataFrame(schema=schema)
+    """Return a query's rows as a frame, whose schema names the query's columns in order."""
+    if not (rows := db.execute(query).all()):
+        return pl.DataFrame(schema=schema)
+    columns = zip(schema.items(), zip(*rows, strict=True), strict=True)
+    return pl.DataFrame([pl.Series(name, values, kind) for (name, kind), values in columns])
 
 
 def table_of(model: Any) -> Table:

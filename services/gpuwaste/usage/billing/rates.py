@@ -20,7 +20,7 @@ from gpuwaste.usage.rollups.tables import SLOTS
 
 _USUAL_LAG = timedelta(3)  # of a bill. Earlier lines are read only for hosts that need them.
 OWN_RATE_DAYS = 35  # for which an instance's last rate stands in, before its type's does
-_ALIKE_DAYS = 20
+_ALIKE_DAYS = 20  # hosts whose days begin and end in the same blocks of this many share a query
 _LOOK_BACKS = [timedelta(days) for days in range(OWN_RATE_DAYS + 1)]
 # A reservation's unused hours are in the telemetry too, as a host that has its ID.
 _IS_OF_HOST = (LINES.c.status == USED) | (

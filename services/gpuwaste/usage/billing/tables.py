@@ -6,7 +6,7 @@ import polars as pl
 from sqlalchemy import BigInteger, ColumnElement, Connection, Double, Index, Text, select
 from sqlmodel import Field, SQLModel
 
-from gpuwaste.store.rows import ID, JsonText, table_of
+from gpuwaste.store.rows import ID, JsonText, frame_of, table_of
 
 
 class BillPeriod(SQLModel, table=True):
@@ -70,7 +70,7 @@ LINE_SCHEMA = pl.Schema(
 
 def lines_where(db: Connection, *filters: ColumnElement[bool]) -> pl.DataFrame:
     query = select(*(LINES.c[name] for name in LINE_SCHEMA)).where(*filters).order_by(LINES.c.id)
-    return pl.DataFrame(list(map(tuple, db.execute(query))), LINE_SCHEMA, orient="row")
+    return frame_of(db, query, LINE_SCHEMA)
 
 
 def bill_version(db: Connection) -> tuple[str, ...]:

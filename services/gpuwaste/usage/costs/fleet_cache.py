@@ -29,9 +29,8 @@ from gpuwaste.usage.rollups.measures import MEASURES
 from gpuwaste.usage.rollups.tables import DAY_TOTALS, GPUS
 
 DAYS_STORED = 62  # this month, and the month before it
-DAYS_IN_MEMORY = DAYS_STORED
 ROWS_AT_ONCE = 10_000
-_APART = "\t"  # between the parts of a price's text
+_SEPARATOR = "\t"  # between the parts of a price's text
 
 
 class FleetDay(SQLModel, table=True):
@@ -104,7 +103,10 @@ def with_period_before(session: ReadSession, period: Period, scope: Scope) -> tu
 
 
 def _usage_before(session: ReadSession, period: Period, scope: Scope) -> Usage:
-    """Return the usage of the period before. That before the fleet's `24h` changes once an hour."""
+    """Return the usage of the period before.
+
+    The fleet's is cached, since the period before `24h` moves only once an hour.
+    """
     before = period.before()
     if scope != FLEET:
         return session.usage(before, scope)
@@ -159,7 +161,7 @@ def _read(session: ReadSession, versions: dict[date, str]) -> dict[date, _Day]:
         for batch in _batches(session, [day for day in versions if day not in known]):
             known |= _priced(session, batch, versions)
         (memory := _memory(session)).update(known)
-        for day in sorted(memory)[:-DAYS_IN_MEMORY]:
+        for day in sorted(memory)[:-DAYS_STORED]:
             del memory[day]
     return dict(sorted(known.items()))
 
@@ -217,7 +219,8 @@ def _batches(session: ReadSession, wanted: Sequence[date]) -> Iterator[list[date
 def _priced(session: ReadSession, batch: list[date], versions: dict[date, str]) -> dict[date, _Day]:
     period = days(batch[0], batch[-1], session.settings.zone)
     # In a session of its own, since a session keeps each price that it has worked out.
-    rows = _as_cached(session.anew().usage(period, FLEET, DAY_TOTALS.c.day.in_(batch)))
+    usage = session.with_empty_price_cache().usage(period, FLEET, DAY_TOTALS.c.day.in_(batch))
+    rows = _as_cached(usage)
     return {day: _Day(versions[day], _compact(rows.filter(day=day))) for day in batch}
 
 
@@ -231,12 +234,14 @@ def _compact(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _as_cached(usage: Usage) -> pl.DataFrame:
-    texts = [_APART.join((each.purchase, each.source.name, each.basis)) for each in usage.prices]
+    texts = [
+        _SEPARATOR.join((each.purchase, each.source.name, each.basis)) for each in usage.prices
+    ]
     return usage.rows.with_columns(
         price=pl.Series(texts, dtype=pl.String).gather(usage.rows["price"])
     )
 
 
 def _price_from(text: str) -> Price:
-    purchase, source, basis = text.split(_APART, 2)
+    purchase, source, basis = text.split(_SEPARATOR, 2)
     return Price(nan, purchase, PriceSource[source], basis)

@@ -21,7 +21,7 @@ from gpuwaste.usage.costs.fetched_prices import FetchedPrices
 from gpuwaste.usage.rollups.labels import Labels
 
 ON_DEMAND = "on-demand"
-# Returns those of some labels that a price depends on.
+# Given a label set, returns the values of the labels that its price depends on.
 price_labels = attrgetter(
     "instance_type", "gpu_model", "purchase", "region", "zone", "cluster", "account"
 )

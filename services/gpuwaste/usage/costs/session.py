@@ -115,7 +115,7 @@ class ReadSession:
         self.db, self.settings, self.owners, self.cache = db, settings, owners, cache
         self.prices = Prices(settings, FetchedPrices(db), BilledRates(db))
 
-    def anew(self) -> "ReadSession":
+    def with_empty_price_cache(self) -> "ReadSession":
         """Return a session on the same snapshot, which holds none of this one's prices."""
         session = copy(self)
         session.prices = Prices(self.settings, FetchedPrices(self.db), BilledRates(self.db))

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, func, select, true
 
 from gpuwaste.clock import HOUR, MINUTE, from_ms, to_ms
 from gpuwaste.periods import ONE_DAY, Period, all_time
-from gpuwaste.store.rows import among
+from gpuwaste.store.rows import among, frame_of
 from gpuwaste.telemetry.fields import Caveat
 from gpuwaste.telemetry.slurm_job import SlurmJob
 from gpuwaste.telemetry.workloads import slurm_job_id
@@ -119,10 +119,8 @@ def _stretches(session: ReadSession, rows: pl.DataFrame) -> pl.DataFrame:
         GPU_HOURS.c.day_total_id,
         rows.filter(span_ms - held_ms >= NEW_RUN_AFTER_MS)["id"],
     )
-    found = session.db.execute(
-        select(GPU_HOURS.c.day_total_id, GPU_HOURS.c.hour_ms).where(holed).distinct()
-    )
-    hours = pl.DataFrame(list(map(tuple, found)), {"id": pl.Int64, "hour": pl.Int64}, orient="row")
+    query = select(GPU_HOURS.c.day_total_id, GPU_HOURS.c.hour_ms).where(holed).distinct()
+    hours = frame_of(session.db, query, pl.Schema({"id": pl.Int64, "hour": pl.Int64}))
     return rows.join(hours, "id", "left").select(
         "id",
         *_SUBJECT,
@@ -144,7 +142,10 @@ def _owned_by(session: ReadSession, owner: Owner) -> ColumnElement[bool]:
 
 
 def _with_capitals(session: ReadSession) -> set[str]:
-    """Return the few workloads whose names are not in lower case, so that an index can find all."""
+    """Return the few workloads whose names have capital letters.
+
+    An owner's names are in lower case, and comparing with `lower(workload)` could use no index.
+    """
     db, totals = session.db, DAY_TOTALS.c
     names = select(totals.workload).where(totals.workload != func.lower(totals.workload)).distinct()
     latest = db.scalar(select(func.max(totals.day))) or date.max
@@ -159,9 +160,8 @@ def _run(session: ReadSession, usage: Usage, now_ms: int) -> Run:
     first_ms, last_ms = int(figures.first_ms or 0), int(figures.last_ms or 0)
     ends = zip(usage.rows["host"], usage.rows["last_ms"], strict=True)
     hosts = {host for host, end_ms in ends if end_ms > last_ms - 15 * MINUTE}
-    is_its_job = JOBS.c.group_id == slurm_job_id(name), JOBS.c.start_ms < last_ms
-    is_slurm = slurm_job_id(name)
-    jobs = jobs_where(session.db, *is_its_job, JOBS.c.end_ms >= first_ms) if is_slurm else []
+    job_id, during = slurm_job_id(name), (JOBS.c.start_ms < last_ms, JOBS.c.end_ms >= first_ms)
+    jobs = jobs_where(session.db, JOBS.c.group_id == job_id, *during) if job_id else []
     return Run(
         name=name,
         cluster=cluster,

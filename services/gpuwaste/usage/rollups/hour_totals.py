@@ -58,7 +58,7 @@ def has_expired(now: datetime) -> ColumnElement[bool]:
 def totals_between(db: Connection, day_totals: pl.DataFrame, start: int, end: int) -> pl.DataFrame:
     """Return the day totals' figures, by `id`, for the minutes that begin in the time range."""
     start, end = (-(-time // MINUTE) * MINUTE for time in (start, end))
-    complete = _with_all_hours(db, day_totals)
+    complete = _ids_with_all_hours(db, day_totals)
     is_theirs = among(db, _HOURS.day_total_id, complete)
     near = is_theirs, _HOURS.hour_ms > start - HOUR, _HOURS.hour_ms < end
     is_inside = (_HOURS.first_ms >= start) & (_HOURS.last_ms <= end)
@@ -91,7 +91,7 @@ def minute_totals(
         yield totals_of(records, ["id"])
 
 
-def _with_all_hours(db: Connection, day_totals: pl.DataFrame) -> set[int]:
+def _ids_with_all_hours(db: Connection, day_totals: pl.DataFrame) -> set[int]:
     first, *others = (_HOURS[f"{state.label}_s"] for state in State)
     query = select(_HOURS.day_total_id, func.sum(sum(others, first)))
     query = query.where(among(db, _HOURS.day_total_id, day_totals["id"]))
