@@ -1,8 +1,21 @@
 """Streams tables between two databases of either kind, and carries their ID counters along."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import closing
+from typing import Any
 
-from sqlalchemy import Connection, LargeBinary, MetaData, Table, func, insert, select, text
+from sqlalchemy import (
+    Connection,
+    LargeBinary,
+    MetaData,
+    Row,
+    Table,
+    exc,
+    func,
+    insert,
+    select,
+    text,
+)
 
 MAX_ROWS_AT_ONCE = 1_000
 MAX_BYTES_AT_ONCE = 8 << 20
@@ -27,9 +40,29 @@ def copy_rows(source: Connection, target: Connection, names: Collection[str]) ->
         query = query.execution_options(yield_per=_rows_at_once(source, original))
         with source.execute(query) as result:
             for rows in result.partitions():
-                target.execute(insert(table), [row._asdict() for row in rows])
+                _insert_rows(target, table, rows)
                 copied += len(rows)
     return copied
+
+
+def _insert_rows(db: Connection, table: Table, rows: Sequence[Row[Any]]) -> None:
+    if db.dialect.name == "sqlite":
+        names = table.columns.keys()
+        db.execute(insert(table), [dict(zip(names, row, strict=True)) for row in rows])
+    else:
+        _copy_into_postgresql(db, table, rows)
+
+
+def _copy_into_postgresql(db: Connection, table: Table, rows: Sequence[Row[Any]]) -> None:
+    """Insert rows with COPY, which is several times quicker and which SQLAlchemy does not offer."""
+    quote, driver = db.dialect.identifier_preparer.quote, db.dialect.loaded_dbapi
+    statement = f"COPY {quote(table.name)} ({', '.join(map(quote, table.c.keys()))}) FROM STDIN"
+    try:
+        with closing(db.connection.cursor()) as cursor, cursor.copy(statement) as copy:
+            for row in rows:
+                copy.write_row(row)
+    except driver.Error as error:  # as SQLAlchemy would raise it
+        raise exc.DBAPIError.instance(statement, None, error, driver.Error) from None
 
 
 def last_ids(db: Connection, names: Collection[str]) -> dict[str, int]:
