@@ -70,6 +70,11 @@ def scope_name(scope: Scope) -> str:
     return " ".join(map(fmt.name, filter(None, (who or "The fleet", *parts))))
 
 
+def scope_in_sentence(scope: Scope) -> str:
+    """Return `scope_name` for the middle of a sentence."""
+    return re.sub(r"^(The fleet|User )", lambda start: start[0].lower(), scope_name(scope))
+
+
 def during(period: Period) -> str:
     """Name a period as the end of a sentence, such as "in the last 7 days" or "on Dec 20"."""
     name, bracket, remark = period.name.partition(" (")

@@ -26,7 +26,7 @@ from gpuwaste_bot.features.chat.meaning import (
     Interpretation,
     Meaning,
 )
-from gpuwaste_bot.features.chat.names import names_in
+from gpuwaste_bot.features.chat.names import Names, names_in
 from gpuwaste_bot.features.chat.offers import CHOOSE, MAX_OFFERS, offer
 from gpuwaste_bot.features.chat.question import ChatQuestion
 from gpuwaste_bot.features.chat.tokens import PERSON, clauses_of
@@ -67,7 +67,8 @@ def converse(request: Request) -> Message | None:
 
 
 def interpret(request: Request, context: Context, given: Guess | None = None) -> Interpretation:
-    names, today = names_in(request), request.now.astimezone(request.settings.zone).date()
+    names = names_in(request) if request.text else Names()  # a large fleet's take a while to read
+    today = request.now.astimezone(request.settings.zone).date()
     if given:
         return understand(request.text, names, today, given=given)
     return interpretation_of(request.text, names, today, request.visible_settings, context.last)
@@ -102,7 +103,8 @@ def overhear(request: Request) -> Message | None:
 def after_a_command(request: Request) -> Message | None:
     """Read as a sentence the words that a command refused. Return None to let its error stand."""
     context = context_of(request)
-    names_team = any(map(request.queries.find_team, request.text.split()[:1]))
+    first = "".join(request.text.split()[:1])
+    names_team = first.lower() == ALL or request.queries.find_team(first)
     # A command that begins with a team is whole, so it takes no filter from an earlier question.
     meanings = interpret(request, Context() if names_team else context).meanings
     is_sentence = len(request.text.split()) > 3 or request.text.rstrip().endswith("?")

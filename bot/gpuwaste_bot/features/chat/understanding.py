@@ -96,9 +96,8 @@ def understand(
         sentence = sized if sized.is_only_names else sentence
     if not (sentence.clauses or given):
         return Interpretation([Meaning(Intent.SMALLTALK, "nod")])
-    if sentence.line in ("all", "all PERIOD") and not given:  # as `/gpu-waste` takes them
-        period = next(iter(sentence.periods), None)
-        return Interpretation([Meaning(Intent.WASTE, team=ALL, period=period)])
+    if not given and (meanings := _of_all_teams(text, names, today)):
+        return Interpretation(meanings)
     if sentence.is_only_names and not given and (meanings := _follow_up(text, sentence, last)):
         return Interpretation(meanings)
     guesses = [given] if given else _guesses(sentence)
@@ -119,6 +118,20 @@ def understand(
         return Interpretation(meanings[:MAX_CHOICES], score=best.score)
     near = [each[0] for each in possible.values() if each]
     return Interpretation([], near, score=best.score if meanings else 0)
+
+
+def _of_all_teams(text: str, names: Names, today: date) -> list[Meaning]:
+    """Read `all` with only a period and filters after it, as `/gpu-waste` takes them."""
+    first, _, rest = as_typed(text).partition(" ")
+    if first.lower().rstrip("?!.,") != ALL:
+        return []
+    filters = sentence_of(rest, names, today)
+    is_limited = filters.periods or filters.value_of("purchase") or filters.named(CLUSTER)
+    is_narrower = filters.named(TEAM) or filters.named(SUBJECT)
+    if filters.clauses and (is_narrower or not (is_limited and filters.is_only_names)):
+        return []
+    meanings = _meanings(Guess(Intent.WASTE, None, 1), rest, filters, None)
+    return [replace(each, team=ALL) for each in meanings][:MAX_CHOICES]
 
 
 def _guesses(sentence: Sentence) -> list[Guess]:

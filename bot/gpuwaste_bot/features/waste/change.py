@@ -17,8 +17,9 @@ def change_answer(report: WasteReport) -> Message:
     who = usage_text.scope_name(report.scope)
     if not (comparison := report.comparison):
         return blocks.say(
-            f"I cannot compare {who} {during(report.period)}: that needs a whole day of priced "
-            "telemetry, and about as many days before it. Try a shorter or an earlier period."
+            f"I cannot compare {usage_text.scope_in_sentence(report.scope)} "
+            f"{during(report.period)}: that needs a whole day of priced telemetry, and about as "
+            "many days before it. Try a shorter or an earlier period."
         )
     body = []
     for what, change in (("Waste", comparison.wasted), ("Spend", comparison.spent)):

@@ -41,7 +41,8 @@ def states_picture(timelines: GpuTimelines, scope: Scope, period: Period) -> Mes
         more if timelines.gpus_left_out else None,
     ]
     return blocks.answer(
-        f"This is what {usage_text.scope_name(scope)} did {usage_text.during(period)}, GPU by GPU.",
+        f"This is what {usage_text.scope_in_sentence(scope)} did {usage_text.during(period)}, "
+        "GPU by GPU.",
         picture_block(picture),
         *blocks.context(notes),
         is_simulated=timelines.is_simulated,

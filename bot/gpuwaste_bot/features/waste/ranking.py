@@ -12,7 +12,7 @@ from gpuwaste_bot.features.waste.answer import no_data
 from gpuwaste_bot.ui import blocks, usage_text
 from gpuwaste_bot.ui.blocks import Block, Message
 from gpuwaste_bot.ui.csv_table import breakdown_csv
-from gpuwaste_bot.ui.usage_text import amount, during, scope_name
+from gpuwaste_bot.ui.usage_text import amount, during, scope_in_sentence, scope_name
 
 MAX_ROWS = 10
 LEAST_GPU_HOURS = 1  # to be called the best
@@ -58,7 +58,7 @@ def show_ranking(
     ranked = sorted(rows, key=lambda row: key(row[1]), reverse=True)
     shown = rows[-MAX_ROWS:] if by in ("day", "month") else ranked[:MAX_ROWS]
     (first, figures), rest = ranked[0], len(rows) - len(shown)
-    among = "" if scope == Scope() else f"For {scope_name(scope)}, "
+    among = "" if scope == Scope() else f"For {scope_in_sentence(scope)}, "
     caveats = usage_text.caveats(usage.total, usage.quality, usage.unpriced_models)
     return blocks.answer(
         f"{among}{first} {won} {during(usage.period)}: {_figures(figures, order)}.",
