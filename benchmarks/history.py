@@ -1,11 +1,12 @@
-"""The same month's answer from 90 days of the large fleet, and from ten times as many."""
+"""A month's answer from 90 days of the large fleet and from ten times as many, and a year's."""
 
 from contextlib import ExitStack
 from statistics import median
 
 from benchmarks.asking import seconds_to_answer, wait_for_review
 from benchmarks.large_fleet.build import build
-from tests.support.server import Server
+from benchmarks.processes import measure
+from tests.support.server import GPUWASTE, Server
 from tests.support.slack import FakeSlack
 
 ROUNDS = 30
@@ -28,5 +29,10 @@ def run(folder):
                 f"against {short * 1000:.0f} ms), target 1.5",
                 long / short <= 1.5,
             )
+    year = measure([*GPUWASTE, "ask", "/gpu-waste all 365d"], **environment)
+    yield (
+        f"all 365d, in the terminal: {year.peak_mib:.0f} MiB in {year.seconds:.0f} s, target 600",
+        year.peak_mib < 600 and " wasted $" in year.output,
+    )
     size = (folder / "900/fleet.db").stat().st_size - (folder / "90/fleet.db").stat().st_size
     yield f"totals take {size / 810 * 365 / 10_000 / 1024:.0f} KiB for each GPU-year", None

@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 from benchmarks.asking import wait_for_review
 from benchmarks.large_fleet.build import build
 from gpuwaste.store.database import Database
-from gpuwaste.usage.costs.fleet_cache import FLEET_DAYS
+from gpuwaste.usage.costs.priced_days import FLEET_DAYS
 from tests.support.net import wait_until
 from tests.support.server import Server
 from tests.support.slack import FakeSlack

@@ -1,7 +1,7 @@
 """Parses the periods of time that people ask about, such as "7d" or "last month"."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -38,6 +38,10 @@ class Period:
     def is_whole_days(self) -> bool:
         edges = midnight(self.first_day, self.zone), midnight(self.last_day + ONE_DAY, self.zone)
         return (self.start, self.end) == edges
+
+    def within(self, other: "Period") -> "Period":
+        """Return the part of this period that lies in another one."""
+        return replace(self, start=max(self.start, other.start), end=min(self.end, other.end))
 
     def before(self) -> "Period":
         """Return the period of the same length that ends where this one starts.

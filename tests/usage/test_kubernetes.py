@@ -216,6 +216,14 @@ def test_a_taint_and_a_large_request_are_reasons_not_to_fit(collect):
     assert "the taint team=vision" in said(found)
 
 
+def test_a_cordon_is_a_reason_not_to_fit(collect):
+    cluster = queued(2)
+    for node in ("n1", "n2"):
+        cluster.series("kube_node_spec_unschedulable", {"node": node})
+    (found,) = collect(cluster)
+    assert "The empty nodes are cordoned or drained." in said(found)
+
+
 def test_a_wait_for_another_model_or_cluster_keeps_no_gpu(collect):
     cluster, other = queued(2), KubeMetrics(days=3.1, cluster="other").node("o1")
     selector = {"nodeselector_nvidia_com_gpu_product": "NVIDIA-L4"}

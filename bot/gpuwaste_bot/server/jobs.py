@@ -6,11 +6,13 @@ from contextlib import suppress
 from functools import partial
 
 from gpuwaste.advice.runner import review_if_due
+from gpuwaste.periods import parse_period
 from gpuwaste.store.isolation import run_isolated
 from gpuwaste.usage.collection import agent_batches
 from gpuwaste.usage.collection.collector import Collector
 from gpuwaste.usage.collection.turn import CollectionResult
-from gpuwaste.usage.costs.fleet_cache import store_recent_days
+from gpuwaste.usage.costs.cached_usage import usage_before
+from gpuwaste.usage.costs.priced_days import store_recent_days
 from gpuwaste_bot.core.runtime import Runtime
 from gpuwaste_bot.features.nudges import monthly, news, over_budget, urgent, urgent_idle, weekly
 from gpuwaste_bot.features.nudges.alerts import UserWith
@@ -115,7 +117,10 @@ class Jobs:
         )
 
     def sum_days(self) -> None:
-        store_recent_days(self._runtime.sessions, self._runtime.clock())
+        sessions, now = self._runtime.sessions, self._runtime.clock()
+        store_recent_days(sessions, now)
+        with sessions.open() as session:
+            usage_before(session, parse_period("24h", now, session.settings.zone))
 
     def _with_owners(self, queue: Callable[[Runtime, UserWith], None], runtime: Runtime) -> None:
         with suppress(AmbiguousFailure):  # Slack is away, so the owner is looked up at the next run

@@ -12,7 +12,7 @@ from threading import Timer
 
 from gpuwaste.environment import Variable
 from gpuwaste.store.database import DatabaseUnavailable
-from gpuwaste.usage.costs.fleet_cache import load_stored_days
+from gpuwaste.usage.costs.priced_days import load_stored_days
 from gpuwaste_bot.features.chat.classifier import classifier
 from gpuwaste_bot.logs import start_logging
 from gpuwaste_bot.router import Bot

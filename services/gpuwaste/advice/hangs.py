@@ -1,5 +1,6 @@
 """Lists the probable hangs in any scope and period, as the rule for stalled jobs sees them."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import polars as pl
@@ -9,10 +10,13 @@ from gpuwaste.advice.rules import stalled_job
 from gpuwaste.advice.subjects.stalls import MAX_HOLE_MS, StalledMinutes, stalls_in
 from gpuwaste.clock import MINUTE, to_ms
 from gpuwaste.periods import Period
+from gpuwaste.usage.costs.cached_usage import usage_in_parts
 from gpuwaste.usage.costs.scope import Scope
 from gpuwaste.usage.costs.session import ReadSession
-from gpuwaste.usage.reports.waste import with_waster_names
+from gpuwaste.usage.reports.subjects import with_subjects
 from gpuwaste.usage.rollups.services import service_minutes
+
+_COLUMNS = ("id", "host", "subject", "cluster", "last_ms", "usd", "stalled_s")
 
 
 @dataclass(frozen=True)
@@ -28,19 +32,26 @@ class Hang:
 
 def hangs(session: ReadSession, scope: Scope, period: Period) -> list[Hang] | None:
     """Return the hangs, the latest first, or None if the period has no minutes to look in."""
-    rows = with_waster_names(session.usage(period, scope)).rows
     minutes = StalledMinutes(session.db, period.first_day)
-    if not minutes.are_kept({"": rows["id"].to_list()}):
+    rows = pl.concat(
+        with_subjects(part).rows.select(_COLUMNS).filter(pl.col("id").is_in(minutes.kept))
+        for part in usage_in_parts(session, period, scope).parts
+    )
+    if rows.is_empty():
         return None
     limits = stalled_job.Limits.model_validate(
         session.settings.rules.get(stalled_job.RULE.name, {})
     )
     min_ms, found = limits.least_minutes * MINUTE, []
-    stalled = rows.filter(pl.col("stalled_s").sum().over("subject", "cluster") * 1000 >= min_ms / 2)
-    for (name, cluster), own in stalled.partition_by("subject", "cluster", as_dict=True).items():
-        ids = dict(own.group_by("host").agg("id").iter_rows())
-        read = minutes.read(ids, to_ms(period.start), to_ms(period.end), min_ms)
-        last_ms, price = own.select(pl.col("last_ms").max(), pl.col("usd").mean()).row(0)
+    subjects = rows.group_by("subject", "cluster").agg(
+        "host", "id", pl.col("last_ms").max(), pl.col("usd").mean(), pl.col("stalled_s").sum()
+    )
+    stalled = subjects.filter(pl.col("stalled_s") * 1000 >= min_ms / 2).drop("stalled_s")
+    for name, cluster, hosts, ids, last_ms, price in stalled.iter_rows():
+        ids_by_host = defaultdict(list)
+        for host, number in zip(hosts, ids, strict=True):
+            ids_by_host[host].append(number)
+        read = minutes.read(ids_by_host, to_ms(period.start), to_ms(period.end), min_ms)
         found += [
             Hang(
                 name,

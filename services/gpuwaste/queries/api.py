@@ -33,8 +33,8 @@ from gpuwaste.hardware.scores import Scores
 from gpuwaste.periods import Period
 from gpuwaste.usage.collection.freshness import Freshness, source_freshness
 from gpuwaste.usage.collection.tables import BATCHES
-from gpuwaste.usage.costs.figures import UsageSummary, summarize_by
-from gpuwaste.usage.costs.fleet_cache import cached_usage
+from gpuwaste.usage.costs.cached_usage import usage_in_parts
+from gpuwaste.usage.costs.figures import UsageSummary, summarize_by, summed, together
 from gpuwaste.usage.costs.scope import Scope
 from gpuwaste.usage.costs.session import ReadSession
 from gpuwaste.usage.reports import current, data_quality, explain, names, waste
@@ -152,7 +152,8 @@ class Queries:
 
     def team_summaries(self, period: Period) -> dict[str, UsageSummary]:
         """Return each team's usage."""
-        summaries = summarize_by(cached_usage(self._session, period), ["team"])
+        sums = [summed(part, ["team"]) for part in usage_in_parts(self._session, period).parts]
+        summaries = summarize_by(together(sums), ["team"])
         return {team: summary for (team,), summary in summaries.items()}
 
     def explain(self, scope: Scope, period: Period) -> Explanation:
@@ -295,7 +296,8 @@ class Queries:
             offer(instance) for instance in instance_types().values() if instance.gpu_count
         ]
         since_ms = to_ms(self._now) - current.CURRENT_WITHIN_MS
-        free = current.free_gpus(self._session, self._today, since_ms)
+        empty = current.empty_gpus(self._session, self._today, since_ms)
+        free = [reading for reading in empty if reading.is_free]
         return fit.fit(mib, list(map(offer, gpu_models())), instances, free)
 
     def quotes(self, question: PriceQuestion) -> Quotes:
@@ -326,6 +328,8 @@ class Queries:
 
 def _within(scope: Scope, findings: list[Finding]) -> list[Finding]:
     scope.require_only("team", "cluster", "namespace", "workload", "host", "gpu", "gpu_model")
+    if not scope.is_narrower_than_team:
+        return findings
     wanted = set(filter(None, (scope.workload, scope.host, scope.gpu and scope.gpu.name)))
     return [
         finding

@@ -31,6 +31,7 @@ from sqlmodel import Session, SQLModel
 ID = BigInteger().with_variant(Integer, "sqlite")
 
 _FEW_VALUES = 50
+_VALUES_AT_ONCE = 250_000
 
 Model = TypeVar("Model", bound=SQLModel)
 
@@ -80,10 +81,12 @@ def models_where(db: Connection, model: type[Model], *filters: ColumnElement[boo
 
 def frame_of(db: Connection, query: Select[Any], schema: pl.Schema) -> pl.DataFrame:
     """Return a query's rows as a frame, whose schema names the query's columns in order."""
-    if not (rows := db.execute(query).all()):
-        return pl.DataFrame(schema=schema)
-    columns = zip(schema.items(), zip(*rows, strict=True), strict=True)
-    return pl.DataFrame([pl.Series(name, values, kind) for (name, kind), values in columns])
+    frames = []
+    # In batches, since a value takes several times as much memory in Python as in a frame.
+    for rows in db.execute(query).partitions(_VALUES_AT_ONCE // len(schema)):
+        columns = zip(schema.items(), zip(*rows, strict=True), strict=True)
+        frames.append(pl.DataFrame([pl.Series(name, each, kind) for (name, kind), each in columns]))
+    return pl.concat(frames, rechunk=True) if frames else pl.DataFrame(schema=schema)
 
 
 def table_of(model: Any) -> Table:

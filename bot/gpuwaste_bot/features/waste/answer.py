@@ -13,7 +13,8 @@ from gpuwaste.queries import FLEET, Scope
 from gpuwaste.usage.costs.figures import UsageSummary
 from gpuwaste.usage.reports.change import COMPARABLE_HOURS, COMPARABLE_SPAN
 from gpuwaste.usage.reports.cpu_instances import CpuSpend
-from gpuwaste.usage.reports.waste import NoData, TopWaster, WasteReport
+from gpuwaste.usage.reports.subjects import TopWaster
+from gpuwaste.usage.reports.waste import NoData, WasteReport
 from gpuwaste_bot.features.waste.buttons import SHARE, WHY, ButtonQuery
 from gpuwaste_bot.ui import blocks, change_text, usage_text
 from gpuwaste_bot.ui.blocks import MAX_CHART_POINTS, Block, Message

@@ -15,7 +15,6 @@ from gpuwaste_bot.ui.blocks import Block, Message
 from gpuwaste_bot.ui.charts import charts
 from gpuwaste_bot.ui.service_text import service_lines
 
-MAX_SUMS = 6
 MAX_RULES = 4
 _ONE_LABEL = "On a time-sliced GPU the exporter may name only one pod, which then pays for all."
 
@@ -24,8 +23,7 @@ def why_answer(why: Explanation, findings: Sequence[Block] = ()) -> Message:
     """Show the working behind the figures. Any `findings` about the subject come before it."""
     figures, who = why.figures, usage_text.scope_name(why.scope)
     gpus = usage_text.gpus_held(figures, why.quality)
-    sums = sorted(why.sums, key=lambda part: part[1].weight, reverse=True)
-    more = len(sums[MAX_SUMS:]) + len(why.rules[MAX_RULES:])
+    more = why.more_sums + len(why.rules[MAX_RULES:])
     picture = ButtonQuery(why.scope, why.period).button("Show each GPU", PICTURE)
     return blocks.answer(
         f"{usage_text.wasted(who, figures, usage_text.during(why.period))}, on {gpus}.",
@@ -35,7 +33,7 @@ def why_answer(why: Explanation, findings: Sequence[Block] = ()) -> Message:
         *map(blocks.section, service_lines(why.services)),
         *charts(why),
         *([blocks.actions(picture)] if why.points else []),
-        *(block for price, part in sums[:MAX_SUMS] for block in _sum(price, part)),
+        *(block for price, part in why.sums for block in _sum(price, part)),
         blocks.markup("*The rule.* Each sample gets the first state that fits, until the next."),
         *(blocks.section(_rule(*rule)) for rule in why.rules[:MAX_RULES]),
         blocks.section(_deciding_readings(figures)),

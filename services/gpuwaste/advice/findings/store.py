@@ -19,7 +19,12 @@ from gpuwaste.advice.findings.tables import (
 )
 from gpuwaste.advice.model import Advice, Subject, SubjectSnapshot
 from gpuwaste.store.rows import among, models_where, upsert
-from gpuwaste.usage.reports.presence import MISSED_AFTER_MS, are_off, have_reported_since
+from gpuwaste.usage.reports.presence import (
+    MISSED_AFTER_MS,
+    are_off,
+    have_reported_since,
+    last_reports,
+)
 
 DISMISSALS = (Choice.SNOOZED, Choice.INTENTIONAL, Choice.WRONG)
 
@@ -79,7 +84,8 @@ def has_stopped(db: Connection, finding: Finding, now_ms: int) -> bool:
     basis = finding.basis
     is_reviewed = (basis.reviewed_to_ms or 0) > basis.last_ms + MISSED_AFTER_MS
     return are_off(db, basis.hosts, basis.last_ms, now_ms) or (
-        is_reviewed and have_reported_since(db, basis.hosts, basis.last_ms)
+        is_reviewed
+        and have_reported_since(last_reports(db, basis.hosts), basis.hosts, basis.last_ms)
     )
 
 

@@ -20,7 +20,7 @@ from gpuwaste.hardware.scores import Scores
 from gpuwaste.periods import Period, days
 from gpuwaste.settings.model import UNASSIGNED
 from gpuwaste.telemetry.hosts import HostFacts
-from gpuwaste.usage.costs.fleet_cache import cached_usage
+from gpuwaste.usage.costs.cached_usage import cached_usage
 from gpuwaste.usage.costs.scope import FLEET
 from gpuwaste.usage.costs.session import ReadSession, Usage
 from gpuwaste.usage.rollups.host_load import HOST_HOURS

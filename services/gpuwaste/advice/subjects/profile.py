@@ -39,7 +39,7 @@ from gpuwaste.usage.costs.prices import Price
 from gpuwaste.usage.costs.session import ReadSession
 from gpuwaste.usage.holders.jobs import JOBS, jobs_between, jobs_where
 from gpuwaste.usage.holders.queue import waiting_at
-from gpuwaste.usage.reports.current import CURRENT_WITHIN_MS, GpuReading, last_readings
+from gpuwaste.usage.reports.current import CURRENT_WITHIN_MS, GpuReading, empty_gpus
 from gpuwaste.usage.reports.services import with_cost
 from gpuwaste.usage.rollups.host_load import HostLoad, hours_with_load, load_of
 from gpuwaste.usage.rollups.hosts import facts_of, with_instance_ids
@@ -109,8 +109,7 @@ class FleetContext:
     @cached_property
     def empty_gpus(self) -> list[GpuReading]:
         """The GPUs that nothing held or used at the latest telemetry."""
-        readings = last_readings(self.session, self.last_day, self.end_ms - CURRENT_WITHIN_MS)
-        return [reading for reading in readings if reading.is_free]
+        return empty_gpus(self.session, self.last_day, self.end_ms - CURRENT_WITHIN_MS)
 
     @cached_property
     def load_begins(self) -> dict[str, int]:

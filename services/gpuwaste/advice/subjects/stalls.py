@@ -40,10 +40,10 @@ class StalledMinutes:
             self._marked[number].add(hour_ms)
         has_minutes = exists().where(hours.day_total_id == DAY_TOTALS.c.id)
         recent = select(DAY_TOTALS.c.id).where(DAY_TOTALS.c.day >= first_day)
-        self._kept = set(db.scalars(recent.where(has_minutes)))
+        self.kept = set(db.scalars(recent.where(has_minutes)))  # the IDs that have minutes
 
     def are_kept(self, day_total_ids: DayTotalIds) -> bool:
-        return any(not self._kept.isdisjoint(ids) for ids in day_total_ids.values())
+        return any(not self.kept.isdisjoint(ids) for ids in day_total_ids.values())
 
     def read(
         self, day_total_ids: DayTotalIds, start: int, end: int, min_ms: float

@@ -104,7 +104,14 @@ class BilledRates:
             for host in hosts_by_resource[line.resource]:
                 self._lines[host][line.day].append(line)
 
-    @cached_property
+    def instances_version(self) -> tuple[object, ...]:
+        """Return what changes whenever `billed_instances` may, and is much quicker to read."""
+        if not self.version:
+            return ()
+        present = func.aggregate_strings(HOSTS.c.name + " " + HOSTS.c.instance_id, " ")
+        earlier = select(func.count()).select_from(INSTANCES).scalar_subquery()
+        return self.version, *self._db.execute(select(present, earlier)).one()
+
     def billed_instances(self) -> list[tuple[str, str]]:
         """Each host and instance ID that the bill has a line for. Rates change with them."""
         known = _instances(self._db).subquery()

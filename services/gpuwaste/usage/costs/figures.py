@@ -116,27 +116,34 @@ def summarize_by(
     usage: Usage, keys: Sequence[str], worst_first: bool = False
 ) -> dict[tuple[Any, ...], UsageSummary]:
     """Return a summary for each value of the keys: in the keys' order, or the most waste first."""
-    sums = combine(with_amounts(usage.rows), list(keys) or [pl.lit(True)], _AMOUNTS.sum())
-    if keys:
-        sums = _worst_first(sums, keys) if worst_first else sums.sort(keys)
+    sums = summed(usage, keys).rows
+    sums = _worst_first(sums, keys) if worst_first else sums
     # Counted here, since a list of each group's GPUs is slow to hand to Python.
     rows = sums.with_columns(pl.col("gpu_ids").list.len()).iter_rows(named=True)
     return {tuple(row[key] for key in keys): _summary(row) for row in rows}
 
 
-def worst_groups(usage: Usage, keys: Sequence[str], count: int) -> Usage:
-    """Return the rows of the values of the keys that have the most waste."""
-    rows = with_amounts(usage.rows)
-    wastes = [columns[use] for columns in (_USD, _HOURS) for use in WASTES]
-    narrow = rows.select(*keys, *wastes).with_row_index()
-    worst = _worst_first(narrow.group_by(keys).agg(pl.col(wastes).sum(), "index"), keys).head(count)
-    is_kept = narrow["index"].is_in(worst["index"].explode().implode())
-    return replace(usage, rows=rows.filter(is_kept))
-
-
 def summed(usage: Usage, keys: Sequence[str]) -> Usage:
     """Return one row for each value of the keys, from which several summaries are quick to make."""
-    return replace(usage, rows=combine(with_amounts(usage.rows), keys, _AMOUNTS.sum()).sort(keys))
+    rows = with_amounts(usage.rows)
+    if keys:
+        return replace(usage, rows=combine(rows, keys, _AMOUNTS.sum()).sort(keys))
+    total = combine(rows, [pl.lit(True)], _AMOUNTS.sum())
+    return replace(usage, rows=total if rows.height else total.clear())
+
+
+def together(sums: Sequence[Usage]) -> Usage:
+    """Return what `summed` gave for each part of a period, as one usage to summarize."""
+    return replace(sums[0], rows=pl.concat(each.rows for each in sums))
+
+
+def wastes_by(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+    """Return only the wasted dollars and hours for each value of the keys, the most waste first.
+
+    The rows are day totals with their amounts, or earlier results of this function.
+    """
+    wastes = [columns[use] for columns in (_USD, _HOURS) for use in WASTES]
+    return _worst_first(rows.select(*keys, *wastes).group_by(keys).sum(), keys)
 
 
 def _worst_first(sums: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
@@ -146,11 +153,15 @@ def _worst_first(sums: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
 
 def mean_gpus_held(usage: Usage) -> float:
     """Return the mean number of GPUs held, between each day's first and last sample."""
-    days = usage.rows.group_by("day").agg(
-        seconds=GPU_SECONDS.sum(), ms=pl.col("last_ms").max() - pl.col("first_ms").min()
+    gpu_ms, held_ms = time_held(usage.rows).select(pl.col("gpu_ms", "held_ms").sum()).row(0)
+    return float(gpu_ms / held_ms) if held_ms else 0
+
+
+def time_held(rows: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    """Return each day's `gpu_ms`, and the `held_ms` from its first sample to its last."""
+    return rows.group_by(*keys, "day").agg(
+        gpu_ms=GPU_SECONDS.sum() * 1000, held_ms=pl.col("last_ms").max() - pl.col("first_ms").min()
     )
-    seconds, ms = days.select(pl.col("seconds", "ms").sum()).row(0)
-    return float(seconds * 1000 / ms) if ms else 0
 
 
 def with_amounts(rows: pl.DataFrame) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Connection, func, or_, select
 
 from gpuwaste.clock import to_ms
 from gpuwaste.errors import UserError, did_you_mean, excerpt
-from gpuwaste.periods import Period, all_time, days
+from gpuwaste.periods import Period, all_time, days, month_of
 from gpuwaste.settings import Settings
 from gpuwaste.settings.model import UNALLOCATED, UNASSIGNED
 from gpuwaste.store.database import Database
@@ -32,6 +32,7 @@ from gpuwaste.usage.rollups import read
 from gpuwaste.usage.rollups.hosts import running_gpu_instances
 from gpuwaste.usage.rollups.hour_totals import minute_totals, totals_between
 from gpuwaste.usage.rollups.labels import Labels
+from gpuwaste.usage.rollups.measures import MEASURES
 from gpuwaste.usage.rollups.tables import DAY_TOTALS, GPU_HOURS
 
 
@@ -41,18 +42,29 @@ class Usage:
 
     period: Period
     rows: pl.DataFrame
-    labels: dict[int, Labels]
+    label_index: LabelIndex
     prices: list[Price]
+
+    @property
+    def labels(self) -> dict[int, Labels]:
+        return self.label_index.labels
+
+    @property
+    def labels_without_holders(self) -> set[Labels]:
+        """The rows' few distinct labels, once their namespaces and users are left out."""
+        labels = self.label_index.without_holders
+        return {labels[number] for number in self.rows["label_set_id"].unique().to_list()}
 
     def where(self, test: pl.Expr) -> "Usage":
         return replace(self, rows=self.rows.filter(test))
 
-    def bought_as(self, purchase: str | None) -> "Usage":
-        """Return the rows whose price has that purchase option or kind, if one is given."""
-        if not purchase:
-            return self
-        prices = [n for n, each in enumerate(self.prices) if purchase in (each.kind, each.purchase)]
-        return self.where(pl.col("price").is_in(prices))
+    def of(self, scope: Scope) -> "Usage":
+        """Return the rows of the scope's team and purchase option, which no stored column has."""
+        usage = self.where(pl.col("team") == scope.team) if scope.team else self
+        if not (wanted := scope.purchase):
+            return usage
+        prices = [n for n, each in enumerate(self.prices) if wanted in (each.kind, each.purchase)]
+        return usage.where(pl.col("price").is_in(prices))
 
     def label(self, name: str) -> pl.Expr:
         """Return an expression for one of each row's labels, which is empty where it has none."""
@@ -64,7 +76,7 @@ class Usage:
     @cached_property
     def cluster(self) -> pl.Expr:
         """Each row's cluster. A row from before its cluster was named takes that of its host."""
-        names = {self.labels[n].cluster or "" for n in self.rows["label_set_id"].unique()}
+        names = {labels.cluster or "" for labels in self.labels_without_holders}
         if len(names) == 1:
             return pl.lit(names.pop())
         named = self.label("cluster").replace("", None)
@@ -191,19 +203,54 @@ class ReadSession:
 
     def usage(self, period: Period, scope: Scope = FLEET, *only: ColumnElement[bool]) -> Usage:
         """Return the scope's day totals for the period, with owners and prices applied."""
-        in_period = DAY_TOTALS.c.day.between(period.first_day, period.last_day)
-        rows = read.day_totals(self.db, *self._filters(scope, in_period, *only))
-        if not period.is_whole_days:
-            cut = self._cut_to(period, rows)
-            rows, period = (rows, _whole_days(period)) if cut is None else (cut, period)
+        period, rows = self.cut_to(period, self.day_totals(period, scope, *only))
         if scope.gpu:  # day totals do not tell a host's GPUs apart, so this needs the minutes
             ids = self.ids_of_gpu(scope.gpu.id)
             rows = rows.filter(pl.col("gpu_ids").list.set_intersection(ids).list.len() > 0)
             times = to_ms(period.start), to_ms(period.end)
             parts = minute_totals(self.db, set(rows["id"]), *times, GPU_HOURS.c.gpu_id.in_(ids))
-            rows = _with_figures(rows, parts)
-        usage = self._applied(period, rows).bought_as(scope.purchase)
-        return usage.where(pl.col("team") == scope.team) if scope.team else usage
+            rows = self._with_figures(rows, parts)
+        return self.priced(period, rows).of(scope)
+
+    def day_totals(self, period: Period, scope: Scope, *only: ColumnElement[bool]) -> pl.DataFrame:
+        """Return the stored totals of the period's days that may be the scope's."""
+        filters = self._filters(scope, _is_during(period), *only)
+        return self._without_duplicate_gpus(read.day_totals(self.db, *filters))
+
+    def count_by_day(self, period: Period, scope: Scope) -> dict[date, int]:
+        """Return how many rows `day_totals` would give for each day that has any."""
+        day, filters = DAY_TOTALS.c.day, self._filters(scope, _is_during(period))
+        counts = select(day, func.count().label("rows")).where(*filters).group_by(day)
+        return {row.day: row.rows for row in self.db.execute(counts.order_by(day))}
+
+    def cut_to(self, period: Period, rows: pl.DataFrame) -> tuple[Period, pl.DataFrame]:
+        """Cut day totals to a period that has partial days, by their hours and minutes.
+
+        If those have expired, return the totals as they are, with the period of their whole days.
+        """
+        if period.is_whole_days:
+            return period, rows
+        start, end = to_ms(period.start), to_ms(period.end)
+        near = rows.filter((pl.col("last_ms") > start) & (pl.col("first_ms") < end))
+        is_cut = (pl.col("first_ms") < start) | (pl.col("last_ms") > end)
+        cut = near.filter(is_cut)
+        if len(read.ids_with_detail(self.db, cut["id"])) < cut.height:
+            return _whole_days(period), rows
+        cut = self._with_figures(cut, [totals_between(self.db, cut, start, end)])
+        return period, pl.concat([near.filter(~is_cut), cut]).sort(read.ORDER)
+
+    def priced(self, period: Period, rows: pl.DataFrame) -> Usage:
+        """Apply the current owners and prices to day totals."""
+        rows, prices = self._with_prices(self.with_owners(rows))
+        return Usage(period, rows.sort(read.ORDER), self.label_index, prices)
+
+    def is_within(self, scope: Scope) -> pl.Expr:
+        """Return a test of whether a row has the scope's host, workload and labels."""
+        names = {"host": scope.host, "workload": scope.workload}
+        tests = [pl.col(column) == name for column, name in names.items() if name is not None]
+        if scope.labels:
+            tests.append(pl.col("label_set_id").is_in(self.label_index.covered_by(scope)))
+        return pl.all_horizontal(True, *tests)
 
     def load_bill(self, rows: pl.DataFrame) -> None:
         """Read the bill for each `host` and `day` at once, before their prices are asked for."""
@@ -225,7 +272,10 @@ class ReadSession:
     def days_with_data(self, scope: Scope = FLEET) -> Period | None:
         """Return the period from the scope's first day with telemetry to its last."""
         if scope.gpu or scope.purchase:
-            rows = self.usage(all_time(self.settings.zone), scope).rows
+            zone, rows = self.settings.zone, pl.DataFrame(schema={"day": pl.Date})
+            for month in dict.fromkeys(map(month_of, self.count_by_day(all_time(zone), scope))):
+                usage = self.with_empty_price_cache().usage(days(*month, zone), scope)
+                rows = rows.vstack(usage.rows.select("day").unique())
         elif scope.team:
             keys = read.day_totals(self.db, *self._filters(scope), measures=())
             rows = self.with_owners(keys).filter(pl.col("team") == scope.team)
@@ -292,28 +342,16 @@ class ReadSession:
     def _may_own_workload(self, team: str, workload: str) -> bool:
         return any(self.owners.may_own_workload(team, name) for name in self._names_of(workload))
 
-    def _cut_to(self, period: Period, rows: pl.DataFrame) -> pl.DataFrame | None:
-        """Cut day totals to a period of partial days, by their hours and minutes.
+    def _with_figures(self, rows: pl.DataFrame, parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+        """Return the day totals with the figures of some parts of them, in place of their own."""
+        keys = rows.drop("gpu_ids", *MEASURES)
+        joined = (keys.join(part, "id").select(rows.columns) for part in parts)
+        return self._without_duplicate_gpus(pl.concat([rows.clear(), *joined]))
 
-        Return None if the minutes have expired.
-        """
-        start, end = to_ms(period.start), to_ms(period.end)
-        rows = rows.filter((pl.col("last_ms") > start) & (pl.col("first_ms") < end))
-        is_cut = (pl.col("first_ms") < start) | (pl.col("last_ms") > end)
-        cut = rows.filter(is_cut)
-        if len(read.ids_with_detail(self.db, cut["id"])) < cut.height:
-            return None
-        parts = [totals_between(self.db, cut, start, end)]
-        return pl.concat([rows.filter(~is_cut), _with_figures(cut, parts)])
-
-    def _applied(self, period: Period, rows: pl.DataFrame) -> Usage:
-        rows, prices = self._with_prices(self.with_owners(rows))
-        if self._duplicate_gpus:
-            rows = rows.with_columns(
-                pl.col("gpu_ids").list.eval(pl.element().replace(self._duplicate_gpus))
-            )
-        # In one order, so that the same question sums to the same last digit.
-        return Usage(period, rows.sort("day", *read.DIMENSIONS), self.labels, prices)
+    def _without_duplicate_gpus(self, rows: pl.DataFrame) -> pl.DataFrame:
+        if not (originals := self._duplicate_gpus):
+            return rows
+        return rows.with_columns(pl.col("gpu_ids").list.eval(pl.element().replace(originals)))
 
     def _with_prices(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, list[Price]]:
         """Add each row's `usd`, and its `price` as an index in the prices that are returned."""
@@ -340,30 +378,39 @@ class ReadSession:
     def with_owners(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Add `team` and `is_standby` to rows that have the DIMENSIONS and a `day`."""
         owners, has_declared = self.owners, bool(self._declared)
-        matters = {
+        decides = {
             "label_set_id": True,
             "host": owners.names_hosts or has_declared,
             "workload": owners.names_workloads or has_declared,
             "day": owners.is_dated or has_declared,
         }
-        on = [name for name in matters if matters[name]]
-        keys, found = rows.select(*matters).unique(on), []
-        known = self.label_index.owned_by if len(on) == 1 else {}
-        for number, host, workload, day in keys.iter_rows():
-            if len(on) > 1 or number not in known:
-                where = self.labels[number], host, workload, day
-                known[number] = (team := self.owner(*where)), self.is_standby(team, *where)
-            found.append(known[number])
+        on = [name for name in decides if decides[name]]
+        keys = rows.select(*decides).unique(on)
+        find = self._ownership_by_labels if on == ["label_set_id"] else self._ownership
+        found = [find(*key) for key in keys.iter_rows()]
         owned = pl.DataFrame(found, {"team": pl.String, "is_standby": pl.Boolean}, orient="row")
         return rows.join(keys.select(on).hstack(owned), on, maintain_order="left")
 
+    def _ownership(
+        self, label_set_id: int, host: str, workload: str, day: date
+    ) -> tuple[str, bool]:
+        """Return the team of some GPU time, and whether it is standby."""
+        where = self.labels[label_set_id], host, workload, day
+        team = self.owner(*where)
+        return team, self.is_standby(team, *where)
 
-def _with_figures(rows: pl.DataFrame, parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """Return the day totals with the figures of some parts of them, in place of their own."""
-    keys = rows.select("id", "day", *read.DIMENSIONS)
-    return pl.concat(
-        [rows.clear(), *(keys.join(part, "id").select(rows.columns) for part in parts)]
-    )
+    def _ownership_by_labels(
+        self, label_set_id: int, host: str, workload: str, day: date
+    ) -> tuple[str, bool]:
+        """Return `_ownership` where the labels alone decide it, so that sessions can share it."""
+        known = self.label_index.owned_by
+        if label_set_id not in known:
+            known[label_set_id] = self._ownership(label_set_id, host, workload, day)
+        return known[label_set_id]
+
+
+def _is_during(period: Period) -> ColumnElement[bool]:
+    return DAY_TOTALS.c.day.between(period.first_day, period.last_day)
 
 
 def _whole_days(period: Period) -> Period:

@@ -1,7 +1,7 @@
 """Splits a rise or fall in dollars into workloads, hours and price. The parts add up to it."""
 
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 from enum import StrEnum
 
 import polars as pl
@@ -61,69 +61,84 @@ class Comparison:
     spent: CostChange
 
 
-def compare(usage: Usage, earlier: Usage, today: date) -> Comparison | None:
-    """Return the changes, or None if the earlier period has too little telemetry.
+def compared_periods(period: Period, before: Period, today: date) -> tuple[Period, Period]:
+    """Return the parts of a period and of the one before that are compared.
 
     A period that is not over has its whole days compared with as many of the period before.
     """
-    period, before = usage.period, earlier.period
-    if period.is_whole_days and period.last_day >= today:
-        if (length := (today - period.first_day).days) < 1:
-            return None
-        last = min(before.first_day + timedelta(length - 1), before.last_day)
-        period = days(period.first_day, today - ONE_DAY, period.zone)
-        before = days(before.first_day, last, before.zone, f"the same days of {before.name}")
-    new, old = _priced_rows(usage, period), _priced_rows(earlier, before)
-    has_days = old["day"].n_unique() >= COMPARABLE_SPAN * new["day"].n_unique() > 0
-    if not has_days or old["spent_s"].sum() < COMPARABLE_HOURS * float(new["spent_s"].sum()):
+    if not period.is_whole_days or period.last_day < today:
+        return period, before
+    last = min(before.first_day + (today - ONE_DAY - period.first_day), before.last_day)
+    return (
+        days(period.first_day, today - ONE_DAY, period.zone),
+        days(before.first_day, last, before.zone, f"the same days of {before.name}"),
+    )
+
+
+class Spend:
+    """Each workload's priced hours and dollars in a period. Its parts are added in turn."""
+
+    def __init__(self, period: Period) -> None:
+        self.period, self.days = period, 0
+        self.by_subject = pl.DataFrame()
+
+    def add(self, usage: Usage) -> None:
+        is_workload = pl.col("workload") != ""
+        quiet = (pl.col("idle_s") + pl.col("parked_s")) * ~pl.col("is_standby")
+        hours = {"wasted": (quiet + pl.col("stalled_s")) / 3600, "spent": GPU_SECONDS / 3600}
+        is_compared = (pl.col("day") <= self.period.last_day) & pl.col("usd").is_not_null()
+        rows = (
+            usage.rows.lazy()
+            .filter(is_compared)
+            .select(
+                "day",
+                *(each.alias(f"{use}_hours") for use, each in hours.items()),
+                *((each * pl.col("usd")).alias(f"{use}_usd") for use, each in hours.items()),
+                name=pl.when(is_workload).then("workload").otherwise("host"),
+                cluster=pl.when(is_workload).then(usage.cluster).otherwise(pl.lit("")),
+            )
+            .collect()
+        )
+        self.days += rows["day"].n_unique()
+        both = pl.concat([self.by_subject, rows.drop("day")], how="diagonal")
+        self.by_subject = both.group_by(_SUBJECT).sum()
+
+    @property
+    def hours(self) -> float:
+        return float(self.by_subject["spent_hours"].sum())
+
+
+def compare(new: Spend, old: Spend) -> Comparison | None:
+    """Return the changes, or None if the earlier period has too little telemetry."""
+    if not old.days >= COMPARABLE_SPAN * new.days > 0 or old.hours < COMPARABLE_HOURS * new.hours:
         return None
-    return Comparison(period, before, _change(old, new, "wasted_s"), _change(old, new, "spent_s"))
+    both = new.by_subject.join(old.by_subject, _SUBJECT, "full", coalesce=True, suffix="_before")
+    both = both.sort(_SUBJECT)
+    return Comparison(new.period, old.period, _change(both, "wasted"), _change(both, "spent"))
 
 
-def _priced_rows(usage: Usage, period: Period) -> pl.DataFrame:
-    is_workload = pl.col("workload") != ""
-    quiet = (pl.col("idle_s") + pl.col("parked_s")) * ~pl.col("is_standby")
-    rows = usage.rows.lazy().filter(pl.col("day") <= period.last_day, pl.col("usd").is_not_null())
-    return rows.select(
-        "day",
-        "usd",
-        wasted_s=quiet + pl.col("stalled_s"),
-        spent_s=GPU_SECONDS,
-        name=pl.when(is_workload).then("workload").otherwise("host"),
-        cluster=pl.when(is_workload).then(usage.cluster).otherwise(pl.lit("")),
-    ).collect()
-
-
-def _change(old: pl.DataFrame, new: pl.DataFrame, seconds: str) -> CostChange:
-    sums = {
-        "hours": pl.col(seconds).sum() / 3600,
-        "usd": (pl.col(seconds) * pl.col("usd")).sum() / 3600,
-    }
-    was, now = (rows.group_by(_SUBJECT).agg(**sums) for rows in (old, new))
-    both = now.join(was, _SUBJECT, "full", coalesce=True, suffix="_before")
-    usd, before = pl.col("usd").fill_null(0), pl.col("usd_before").fill_null(0)
-    is_repriced = (pl.col("hours") > 0) & (pl.col("hours_before") > 0)
-    at_old_price = pl.col("hours") * before / pl.col("hours_before")
-    price = pl.when(is_repriced).then(usd - at_old_price).otherwise(0)
+def _change(both: pl.DataFrame, use: str) -> CostChange:
+    """Return how the `wasted` or the `spent` dollars changed, from each subject's two periods."""
+    hours, hours_before = pl.col(f"{use}_hours"), pl.col(f"{use}_hours_before")
+    usd, before = pl.col(f"{use}_usd").fill_null(0), pl.col(f"{use}_usd_before").fill_null(0)
+    is_repriced = (hours > 0) & (hours_before > 0)
+    price = pl.when(is_repriced).then(usd - hours * before / hours_before).otherwise(0)
     cause = (
-        pl.when(pl.col("hours_before").is_null())
+        pl.when(hours_before.is_null())
         .then(pl.lit(Cause.NEW.value))
-        .when(pl.col("hours").is_null())
+        .when(hours.is_null())
         .then(pl.lit(Cause.ENDED.value))
         .otherwise(pl.lit(Cause.HOURS.value))
     )
-    parts = both.select(*_SUBJECT, cause=cause, usd=usd - before - price, price=price).sort(
-        _SUBJECT
-    )
+    parts = both.select(*_SUBJECT, cause=cause, usd=usd - before - price, price=price)
     is_hours = pl.col("cause") == Cause.HOURS.value
     of_workloads, of_hours, of_price = parts.select(
         workloads=pl.col("usd").filter(~is_hours).sum(),
         hours=pl.col("usd").filter(is_hours).sum(),
         price=pl.col("price").sum(),
     ).row(0)
-    change = CostChange(
-        float(was["usd"].sum()), float(now["usd"].sum()), of_workloads, of_hours, of_price, []
-    )
+    was, now = (float(both[name].sum()) for name in (f"{use}_usd_before", f"{use}_usd"))
+    change = CostChange(was, now, of_workloads, of_hours, of_price, [])
     extremes = pl.concat([parts.top_k(MAX_CAUSES, by="usd"), parts.bottom_k(MAX_CAUSES, by="usd")])
     causes = {
         Contribution(Cause(r["cause"]), r["name"], r["cluster"], r["usd"])

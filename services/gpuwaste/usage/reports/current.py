@@ -237,11 +237,8 @@ def current_state(
 
 def _within(session: ReadSession, polls: pl.DataFrame, scope: Scope) -> pl.DataFrame:
     """Return the polls that fit the scope, whatever its team is."""
-    named = {"host": scope.host, "workload": scope.workload, "gpu_id": scope.gpu and scope.gpu.id}
-    tests = [pl.col(name).eq(value) for name, value in named.items() if value is not None]
-    if scope.labels:
-        tests.append(pl.col("label_set_id").is_in(session.label_index.covered_by(scope)))
-    polls = polls.filter(tests) if tests else polls
+    polls = polls.filter(session.is_within(scope))
+    polls = polls.filter(gpu_id=scope.gpu.id) if scope.gpu else polls
     if not scope.purchase:
         return polls
     prices = (reading.price for reading in _described(session, polls))
@@ -285,12 +282,12 @@ def last_readings(session: ReadSession, today: date, since_ms: int = 0) -> list[
     return _described(session, polls, _awaited(session, polls, polls))
 
 
-def free_gpus(session: ReadSession, today: date, since_ms: int) -> list[GpuReading]:
-    """Return the GPUs that were free in their last reading since then, on hosts that take work."""
+def empty_gpus(session: ReadSession, today: date, since_ms: int) -> list[GpuReading]:
+    """Return the GPUs that were free in their last reading since then, but for any cordon."""
     polls = _polls(session, since_ms, today)
     unheld = polls.filter(_MAY_BE_FREE)
     readings = _described(session, unheld, _awaited(session, polls, unheld))
-    return [reading for reading in readings if reading.is_free]
+    return [reading for reading in readings if replace(reading, is_cordoned=False).is_free]
 
 
 def _awaited(session: ReadSession, polls: pl.DataFrame, wanted: pl.DataFrame) -> set[_Part]:

@@ -1,6 +1,7 @@
 """Measures how far a report can be trusted: its coverage, age, caveats and blind spots."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
 import polars as pl
@@ -13,7 +14,7 @@ from gpuwaste.telemetry.fields import Caveat
 from gpuwaste.telemetry.hosts import HostFacts
 from gpuwaste.telemetry.slurm_job import node_name
 from gpuwaste.usage.collection.tables import CURSORS
-from gpuwaste.usage.costs.figures import mean_gpus_held
+from gpuwaste.usage.costs.figures import time_held
 from gpuwaste.usage.costs.scope import Scope
 from gpuwaste.usage.costs.session import ReadSession, Usage
 from gpuwaste.usage.reports.hang_evidence import (
@@ -24,7 +25,6 @@ from gpuwaste.usage.reports.hang_evidence import (
 from gpuwaste.usage.reports.presence import SeenGpu, early_leavers, gpus_seen
 from gpuwaste.usage.rollups.day_versions import DAY_VERSIONS
 from gpuwaste.usage.rollups.hosts import HOSTS, labels_of, present_gpu_nodes
-from gpuwaste.usage.rollups.measures import GPU_SECONDS
 from gpuwaste.usage.rollups.spans import latest_end
 from gpuwaste.usage.rollups.tables import DAY_TOTALS
 
@@ -104,28 +104,55 @@ class DataQuality:
     hidden_hangs: dict[HiddenBy, set[str]]  # GPU models
 
 
-def data_quality_of(session: ReadSession, usage: Usage, scope: Scope, now: datetime) -> DataQuality:
+@dataclass
+class UsageFacts:
+    """What the quality of some usage rests on. Each part of a long period is added in turn."""
+
+    gpu_ids: set[int] = field(default_factory=set)
+    gpu_ms: float = 0
+    held_ms: float = 0  # between each day's first and last sample
+    price_bases: set[str] = field(default_factory=set)
+    caveats: set[str] = field(default_factory=set)
+    unsure_pods: list[pl.DataFrame] = field(default_factory=list)  # which may have ended
+    hours_stalled_by_power_alone: float = 0
+    hidden_hangs: dict[HiddenBy, set[str]] = field(default_factory=dict)
+
+    def add(self, usage: Usage) -> None:
+        held = time_held(usage.rows)
+        caveats = {each for labels in usage.labels_without_holders for each in labels.all_caveats}
+        self.gpu_ids.update(usage.gpu_ids)
+        self.gpu_ms += float(held["gpu_ms"].sum())
+        self.held_ms += float(held["held_ms"].sum())
+        self.price_bases.update(price.basis for price in usage.prices_used)
+        self.caveats |= caveats
+        if Caveat.POD_MAY_HAVE_ENDED in caveats:
+            self.unsure_pods.append(_pods_that_may_have_ended(usage))
+        self.hours_stalled_by_power_alone += hours_stalled_by_power_alone(usage)
+        for cause, models in hidden_hangs(usage).items():
+            self.hidden_hangs.setdefault(cause, set()).update(models)
+
+
+def data_quality_of(
+    session: ReadSession, facts: UsageFacts, scope: Scope, period: Period, now: datetime
+) -> DataQuality:
     """Return the quality of the data behind some usage.
 
     Coverage is the share of the period so far that the telemetry spans, times the share that each
     GPU reported for between its own first and last sample. So a hole lowers it, and a node that was
     rented for only an hour does not.
     """
-    start, end = _so_far(usage.period, now)
-    gpu_ids = usage.gpu_ids
-    seen = gpus_seen(session, gpu_ids, start, end)
-    coverage, mean_gpus = None, mean_gpus_held(usage)
+    start, end = _so_far(period, now)
+    seen = gpus_seen(session, facts.gpu_ids, start, end)
+    coverage, mean_gpus = None, facts.gpu_ms / facts.held_ms if facts.held_ms else 0
     if seen:
-        coverage = _covered_ms(seen) / (end - start)
+        covered_ms = _covered_ms(seen)
+        coverage = covered_ms / (end - start)
         # A hole in all of the telemetry is no time without GPUs.
-        gpu_ms = usage.rows.select(GPU_SECONDS.sum()).item() * 1000
-        mean_gpus = max(
-            mean_gpus, gpu_ms / max(_covered_ms(seen), *(gpu.reported_ms for gpu in seen))
-        )
+        mean_gpus = max(mean_gpus, facts.gpu_ms / max(covered_ms, *(g.reported_ms for g in seen)))
     silent, vanished = early_leavers(session, seen)
-    latest = latest_end(session.db, gpu_ids)
+    latest = latest_end(session.db, facts.gpu_ids)
     age = None if latest is None else max(to_ms(now) - latest, 0)
-    is_open = to_ms(usage.period.end) >= to_ms(now)
+    is_open, hidden = to_ms(period.end) >= to_ms(now), facts.hidden_hangs
     return DataQuality(
         is_stale=is_open and age is not None and age >= STALE_AFTER_MS,
         failing_sources=failing_sources(session),
@@ -135,11 +162,11 @@ def data_quality_of(session: ReadSession, usage: Usage, scope: Scope, now: datet
         mean_gpus=mean_gpus,
         silent_gpus=silent,
         vanished_gpus=vanished,
-        price_bases=sorted({price.basis for price in usage.prices_used}),
-        caveats={caveat for labels in usage.labels_used for caveat in labels.all_caveats},
-        hours_after_pods=_hours_after_pods(session, usage),
-        hours_stalled_by_power_alone=hours_stalled_by_power_alone(usage),
-        hidden_hangs=hidden_hangs(usage),
+        price_bases=sorted(facts.price_bases),
+        caveats=facts.caveats,
+        hours_after_pods=_hours_after_pods(facts.unsure_pods),
+        hours_stalled_by_power_alone=facts.hours_stalled_by_power_alone,
+        hidden_hangs={cause: hidden[cause] for cause in HiddenBy if cause in hidden},
     )
 
 
@@ -183,18 +210,27 @@ def failing_sources(session: ReadSession) -> int:
     return len(named.intersection(session.db.scalars(failing)))
 
 
-def _hours_after_pods(session: ReadSession, usage: Usage) -> float:
-    """Return the idle GPU-hours that follow a pod's last activity, where its phase is unknown.
-
-    The exporter may only have left the pod's label behind.
-    """
-    if not (unsure := session.label_index.by_caveat.get(Caveat.POD_MAY_HAVE_ENDED)):
-        return 0.0
+def _pods_that_may_have_ended(usage: Usage) -> pl.DataFrame:
+    """Return the idle time and the last moments of the pods whose phase is unknown."""
+    labels, ids = usage.label_index.without_holders, usage.rows["label_set_id"].unique()
+    unsure = [number for number in ids if Caveat.POD_MAY_HAVE_ENDED in labels[number].caveats]
     rows = usage.rows.filter(pl.col("label_set_id").is_in(unsure) & ~pl.col("is_standby"))
-    trailing = pl.col("last_ms").max() - pl.col("last_in_use_ms").max()
-    gpus = pl.col("gpu_ids").list.len().max()
-    pods = rows.group_by("host", "workload").agg(
-        idle=pl.col("idle_s").sum() * 1000,
-        after=trailing.fill_null(0).clip(upper_bound=POD_LABEL_LINGERS_MS) * gpus,
-    )
-    return float(pods.select(pl.min_horizontal("idle", "after").sum()).item()) / HOUR
+    return _by_pod(rows.with_columns(gpus=pl.col("gpu_ids").list.len()))
+
+
+def _by_pod(rows: pl.DataFrame) -> pl.DataFrame:
+    highest = pl.col("last_ms", "last_in_use_ms", "gpus").max()
+    return rows.group_by("host", "workload").agg(pl.col("idle_s").sum(), highest)
+
+
+def _hours_after_pods(pods: Sequence[pl.DataFrame]) -> float:
+    """Return the idle GPU-hours that follow those pods' last activity.
+
+    The exporter may only have left a pod's label behind.
+    """
+    if not pods:
+        return 0.0
+    trailing_ms = (pl.col("last_ms") - pl.col("last_in_use_ms")).fill_null(0)
+    after_ms = trailing_ms.clip(upper_bound=POD_LABEL_LINGERS_MS) * pl.col("gpus")
+    idle_ms = pl.min_horizontal(pl.col("idle_s") * 1000, after_ms).sum()
+    return float(_by_pod(pl.concat(pods)).select(idle_ms).item()) / HOUR

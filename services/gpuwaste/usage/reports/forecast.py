@@ -9,7 +9,7 @@ import polars as pl
 from gpuwaste.clock import DAY, HOUR, to_ms
 from gpuwaste.periods import ONE_DAY, Period, days, parse_period
 from gpuwaste.telemetry.fields import Caveat
-from gpuwaste.usage.costs.fleet_cache import cached_usage
+from gpuwaste.usage.costs.cached_usage import cached_usage
 from gpuwaste.usage.costs.session import ReadSession
 from gpuwaste.usage.rollups.measures import GPU_SECONDS
 

@@ -1,5 +1,6 @@
 """Weighs the evidence for a hang: where one cannot be seen, and which rank the others wait for."""
 
+from dataclasses import replace
 from enum import Enum, auto
 from typing import TypeVar
 
@@ -42,9 +43,10 @@ def hidden_hangs(usage: Usage) -> dict[HiddenBy, set[str]]:
     )
     kinds = kinds.filter(pl.col("active_s") > 0).drop("active_s")
     models: dict[HiddenBy, set[str]] = {}
-    for number, *readings in kinds.unique().sort(pl.all()).iter_rows():
-        if cause := hidden_by(usage.labels[number], *readings):
-            models.setdefault(cause, set()).add(usage.labels[number].gpu_model or "")
+    for (power, memory_activity), rows in kinds.group_by("power", "memory_activity"):
+        for labels in replace(usage, rows=rows).labels_without_holders:
+            if cause := hidden_by(labels, power, memory_activity):
+                models.setdefault(cause, set()).add(labels.gpu_model or "")
     return models
 
 

@@ -1,10 +1,10 @@
 """Works out when each GPU reported, and tells lost telemetry from a scale-down."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, case, exists, func, literal_column, select
+from sqlalchemy import ColumnElement, Connection, case, func, literal_column, select
 
 from gpuwaste.clock import HOUR, MINUTE
 from gpuwaste.store.rows import among
@@ -26,7 +26,9 @@ class SeenGpu(NamedTuple):
     reported_ms: int
 
 
-def gpus_seen(session: ReadSession, gpu_ids: list[int], start: int, end: int) -> list[SeenGpu]:
+def gpus_seen(
+    session: ReadSession, gpu_ids: Collection[int], start: int, end: int
+) -> list[SeenGpu]:
     since = case((SPANS.c.start_ms < start, start), else_=SPANS.c.start_ms)
     until = case((SPANS.c.end_ms > end, end), else_=SPANS.c.end_ms)
     figures = func.min(since), func.max(until), func.sum(until - since)
@@ -81,8 +83,12 @@ def are_off(db: Connection, hosts: Collection[str], since_ms: int, now_ms: int) 
     return bool(hosts) and all(off.get(host) for host in hosts)
 
 
-def have_reported_since(db: Connection, hosts: Collection[str], last_ms: int) -> bool:
+def last_reports(db: Connection, hosts: Collection[str]) -> dict[str, int]:
+    """Return when each of the hosts last reported."""
+    ends = select(SPANS.c.host, func.max(SPANS.c.end_ms).label("end_ms")).group_by(SPANS.c.host)
+    return {row.host: row.end_ms for row in db.execute(ends.where(among(db, SPANS.c.host, hosts)))}
+
+
+def have_reported_since(reports: Mapping[str, int], hosts: Collection[str], last_ms: int) -> bool:
     """True if any of the hosts went on reporting for a while after that time."""
-    # Adding 0 keeps the planner on the index of hosts, which have few spans each.
-    is_later = SPANS.c.end_ms + 0 > last_ms + MISSED_AFTER_MS, among(db, SPANS.c.host, hosts)
-    return bool(db.scalar(select(exists().where(*is_later))))
+    return any(reports.get(host, 0) > last_ms + MISSED_AFTER_MS for host in hosts)

@@ -1,6 +1,6 @@
 """Finds whole runs of workloads, from start to end, with what each cost."""
 
-from collections.abc import Collection
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from enum import Enum, auto
@@ -14,21 +14,21 @@ from gpuwaste.store.rows import among, frame_of
 from gpuwaste.telemetry.fields import Caveat
 from gpuwaste.telemetry.slurm_job import SlurmJob
 from gpuwaste.telemetry.workloads import slurm_job_id
-from gpuwaste.usage.costs.figures import UsageSummary, mean_gpus_held, summarize, with_amounts
+from gpuwaste.usage.costs.figures import UsageSummary, summarize, summarize_by, time_held
 from gpuwaste.usage.costs.scope import Scope
 from gpuwaste.usage.costs.session import ReadSession, Usage
 from gpuwaste.usage.holders.aliases import ALIASES
 from gpuwaste.usage.holders.jobs import JOBS, jobs_where
 from gpuwaste.usage.reports.current import CURRENT_WITHIN_MS
-from gpuwaste.usage.reports.presence import are_off, have_reported_since
-from gpuwaste.usage.reports.waste import models_in, with_waster_names
+from gpuwaste.usage.reports.presence import are_off, have_reported_since, last_reports
+from gpuwaste.usage.reports.subjects import SUBJECT, is_subject_among, with_subjects
 from gpuwaste.usage.rollups.day_versions import day_versions_between
 from gpuwaste.usage.rollups.measures import GPU_SECONDS
 from gpuwaste.usage.rollups.tables import DAY_TOTALS, GPU_HOURS
 
 MAX_RUNS = 10
 NEW_RUN_AFTER_MS = HOUR  # without the workload
-_SUBJECT = ["subject", "is_workload", "cluster"]
+_LAST_MS = pl.col("last_ms").max()
 
 
 class RunState(Enum):
@@ -77,37 +77,40 @@ def runs(
     session: ReadSession, scope: Scope, period: Period, owner: Owner | None, now: datetime
 ) -> Runs:
     only = _owned_by(session, owner) if owner else true()
-    recent = with_waster_names(session.usage(period, scope, only))
-    first_ms, last_ms = pl.col("first_ms").min(), pl.col("last_ms").max()
-    subjects = recent.rows.group_by(_SUBJECT).agg(last_ms).top_k(MAX_RUNS, by="last_ms")
-    names, totals = set(subjects["subject"]), DAY_TOTALS.c
-    is_named = totals.workload.in_(names) | ((totals.workload == "") & totals.host.in_(names))
-    whole = with_waster_names(session.usage(all_time(period.zone), scope, only, is_named))
-    whole = replace(whole, rows=with_amounts(whole.rows))  # once, for all of the runs
+    recent = with_subjects(session.usage(period, scope, only))
+    subjects = recent.rows.group_by(SUBJECT).agg(_LAST_MS).top_k(MAX_RUNS, by="last_ms")
+    is_named = is_subject_among(set(subjects["subject"]))
+    whole = with_subjects(session.usage(all_time(period.zone), scope, only, is_named))
+    spans = _latest_spans(session, whole.rows, period).with_row_index("run")
+    ids = spans.filter(is_shared=False).select("run", "id").explode("id").unique()
+    parts = [whole.rows.join(ids, "id", maintain_order="left")]
+    # A run that shares a day with another has only its own minutes of that day.
+    for span in spans.filter("is_shared").iter_rows(named=True):
+        start, end = from_ms(span["first_ms"] // MINUTE * MINUTE), from_ms(span["last_ms"])
+        is_its = among(session.db, DAY_TOTALS.c.id, span["id"])
+        own = with_subjects(session.usage(Period(start, end, period.zone, ""), scope, is_its))
+        parts.append(own.rows.with_columns(run=pl.lit(span["run"], pl.UInt32)))
+    numbered = replace(whole, rows=pl.concat(parts))
+    return Runs(list(_described(session, numbered, to_ms(now))), summarize(recent))
+
+
+def _latest_spans(session: ReadSession, rows: pl.DataFrame, period: Period) -> pl.DataFrame:
+    """Return the times and day totals of the last runs that touch the period, the latest first."""
     gap = pl.col("first_ms") - pl.col("last_ms").cum_max().shift()
-    number = (gap >= NEW_RUN_AFTER_MS).fill_null(False).cum_sum().over(_SUBJECT)
-    spans = (
-        _stretches(session, whole.rows)
+    number = (gap >= NEW_RUN_AFTER_MS).fill_null(False).cum_sum().over(SUBJECT)
+    return (
+        _stretches(session, rows)
+        .lazy()
         .sort("first_ms")
-        .with_columns(run=number)
-        .with_columns(is_shared=pl.col("run").n_unique().over("id") > 1)
-        .group_by(*_SUBJECT, "run")
-        .agg("id", first_ms, last_ms, pl.col("is_shared").any())
+        .with_columns(number=number)
+        .with_columns(is_shared=pl.col("number").n_unique().over("id") > 1)
+        .group_by(*SUBJECT, "number")
+        .agg("id", pl.col("first_ms").min(), _LAST_MS, pl.col("is_shared").any())
         .filter(pl.col("last_ms") > to_ms(period.start), pl.col("first_ms") < to_ms(period.end))
         .sort("last_ms", "subject", descending=[True, False])
         .head(MAX_RUNS)
+        .collect()
     )
-    latest = []
-    positions = {number: row for row, number in enumerate(whole.rows["id"])}
-    for ids, first, last, is_shared in spans.select(
-        "id", "first_ms", "last_ms", "is_shared"
-    ).rows():
-        usage = replace(whole, rows=whole.rows[sorted({positions[number] for number in ids})])
-        if is_shared:  # another run has a part of one of its days
-            span = Period(from_ms(first // MINUTE * MINUTE), from_ms(last), period.zone, "")
-            usage = with_waster_names(session.usage(span, scope, among(session.db, totals.id, ids)))
-        latest.append(_run(session, usage, to_ms(now)))
-    return Runs(latest, summarize(recent))
 
 
 def _stretches(session: ReadSession, rows: pl.DataFrame) -> pl.DataFrame:
@@ -123,7 +126,7 @@ def _stretches(session: ReadSession, rows: pl.DataFrame) -> pl.DataFrame:
     hours = frame_of(session.db, query, pl.Schema({"id": pl.Int64, "hour": pl.Int64}))
     return rows.join(hours, "id", "left").select(
         "id",
-        *_SUBJECT,
+        *SUBJECT,
         first_ms=pl.max_horizontal("first_ms", "hour"),
         last_ms=pl.min_horizontal("last_ms", pl.col("hour") + HOUR),
     )
@@ -154,32 +157,46 @@ def _with_capitals(session: ReadSession) -> set[str]:
     return past.union(db.scalars(names.where(totals.day == latest)))
 
 
-def _run(session: ReadSession, usage: Usage, now_ms: int) -> Run:
-    name, is_workload, cluster = (usage.rows[column][0] for column in _SUBJECT)
-    figures, models = summarize(usage), models_in(usage)
-    first_ms, last_ms = int(figures.first_ms or 0), int(figures.last_ms or 0)
-    ends = zip(usage.rows["host"], usage.rows["last_ms"], strict=True)
-    hosts = {host for host, end_ms in ends if end_ms > last_ms - 15 * MINUTE}
+def _described(session: ReadSession, usage: Usage, now_ms: int) -> Iterator[Run]:
+    """Yield a Run for each number in the `run` column of some usage, in that order."""
+    at_end = pl.col("host").filter(pl.col("last_ms") > _LAST_MS - 15 * MINUTE).unique()
+    about = usage.rows.group_by("run").agg(
+        pl.col(SUBJECT).first(), pl.col("label_set_id").unique(), hosts=at_end
+    )
+    mean_gpus = pl.col("gpu_ms").sum() / pl.col("held_ms").sum()
+    held = time_held(usage.rows, "run").group_by("run").agg(gpus=mean_gpus.fill_nan(0))
+    summaries = summarize_by(usage, ["run"])
+    reports = last_reports(session.db, set(about["hosts"].explode().drop_nulls()))
+    for row in about.join(held, "run").sort("run").iter_rows(named=True):
+        figures, hosts = summaries[row["run"],], set(row["hosts"])
+        first_ms, last_ms = int(figures.first_ms or 0), int(figures.last_ms or 0)
+        labels = [usage.labels[number] for number in row["label_set_id"]]
+        models = {each.gpu_model or "" for each in labels}
+        yield Run(
+            name=row["subject"],
+            cluster=row["cluster"],
+            is_workload=row["is_workload"],
+            state=_state(session, reports, hosts, last_ms, now_ms),
+            first_ms=first_ms,
+            last_ms=last_ms,
+            gpus=min(figures.gpus, row["gpus"]),
+            gpu_model=models.pop() if len(models) == 1 else None,
+            figures=figures,
+            is_simulated=any(Caveat.SIMULATED in each.caveats for each in labels),
+            job=_slurm_job(session, row["subject"], first_ms, last_ms),
+            hosts=hosts,
+        )
+
+
+def _slurm_job(session: ReadSession, name: str, first_ms: int, last_ms: int) -> SlurmJob | None:
     job_id, during = slurm_job_id(name), (JOBS.c.start_ms < last_ms, JOBS.c.end_ms >= first_ms)
     jobs = jobs_where(session.db, JOBS.c.group_id == job_id, *during) if job_id else []
-    return Run(
-        name=name,
-        cluster=cluster,
-        is_workload=is_workload,
-        state=_state(session, hosts, last_ms, now_ms),
-        first_ms=first_ms,
-        last_ms=last_ms,
-        gpus=min(figures.gpus, mean_gpus_held(usage)),
-        gpu_model=models[0] if len(models) == 1 else None,
-        figures=figures,
-        is_simulated=any(Caveat.SIMULATED in labels.caveats for labels in usage.labels_used),
-        job=max(jobs, key=lambda job: job.end_ms, default=None),
-        hosts=hosts,
-    )
+    return max(jobs, key=lambda job: job.end_ms, default=None)
 
 
-def _state(session: ReadSession, hosts: Collection[str], last_ms: int, now_ms: int) -> RunState:
-    db = session.db
-    if have_reported_since(db, hosts, last_ms) or are_off(db, hosts, last_ms, now_ms):
+def _state(
+    session: ReadSession, reports: Mapping[str, int], hosts: set[str], last_ms: int, now_ms: int
+) -> RunState:
+    if have_reported_since(reports, hosts, last_ms) or are_off(session.db, hosts, last_ms, now_ms):
         return RunState.ENDED
     return RunState.RUNNING if now_ms - last_ms <= CURRENT_WITHIN_MS else RunState.SILENT

@@ -1,5 +1,6 @@
 """Works out each inference service's requests, tokens and cost for each million output tokens."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -10,10 +11,13 @@ from gpuwaste.telemetry.hosts import SERVICE_COUNTS
 from gpuwaste.usage.costs.scope import FLEET, Scope
 from gpuwaste.usage.costs.session import ReadSession, Usage
 from gpuwaste.usage.rollups.measures import GPU_SECONDS
-from gpuwaste.usage.rollups.services import service_days
+from gpuwaste.usage.rollups.services import DAYS, service_days
 from gpuwaste.usage.rollups.tables import DAY_TOTALS
 
 _SERVICE = ["workload", "cluster"]
+_NO_DAYS = pl.DataFrame(schema=DAYS).select(
+    *_SERVICE, *SERVICE_COUNTS, usd=pl.lit(None, pl.Float64)
+)
 _WHOLE_DAY = 0.98  # of the GPUs' time: two exporters are not scraped at the same moments
 
 
@@ -31,44 +35,80 @@ class ServiceCost:
     usd_per_million_output_tokens_before: float | None  # in the period before
 
 
-def service_costs(
-    session: ReadSession, scope: Scope, usage: Usage, earlier: Usage | None
-) -> list[ServiceCost]:
-    """Return the services among a scope's workloads, the costliest first.
+class ServiceSums:
+    """The days of the services among a scope's workloads, with what their GPUs cost.
 
-    `earlier` is the scope's usage in the period before, if that has been read.
+    Add each part of the period, and then each part of the period before.
     """
-    period, workloads = usage.period, set(usage.rows["workload"].unique())
-    if (days := service_days(session.db, period, workloads)).is_empty():
-        return []
-    workloads = set(days["workload"].unique())
-    served = usage
-    if not (earlier and _has_all_of(session, workloads, scope, usage, earlier)):
-        is_served = among(session.db, DAY_TOTALS.c.workload, workloads)
-        served = session.usage(period, FLEET, is_served)
-        earlier = session.usage(period.before(), FLEET, is_served)
-    before = _totals(service_days(session.db, earlier.period, workloads), earlier)
-    here = usage.rows.lazy().select("workload", cluster=usage.cluster).unique()
-    both = (
-        _totals(days, served)
-        .join(here, _SERVICE, "semi")
-        .join(before.select(*_SERVICE, before="per_million"), _SERVICE, "left")
-        .sort("usd", *_SERVICE, descending=[True, False, False], nulls_last=True)
-    )
-    return [ServiceCost(*row) for row in both.collect().iter_rows()]
+
+    def __init__(self, session: ReadSession, scope: Scope) -> None:
+        self._session, self._scope = session, scope
+        self._days: list[pl.DataFrame] = []
+        self._days_before: list[pl.DataFrame] = []
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._days
+
+    def add(self, usage: Usage) -> None:
+        here = usage.rows.select("workload", cluster=usage.cluster)
+        self._days += self._days_with_cost(usage, here)
+
+    def add_earlier(self, usage: Usage) -> None:
+        if self._days:
+            self._days_before += self._days_with_cost(usage, pl.concat(self._days))
+
+    def costs(self) -> list[ServiceCost]:
+        """Return the services, the costliest first."""
+        if not self._days:
+            return []
+        before = _totals(self._days_before).select(*_SERVICE, before="per_million")
+        both = _totals(self._days).join(before, _SERVICE, "left")
+        ranked = both.sort("usd", *_SERVICE, descending=[True, False, False], nulls_last=True)
+        return [ServiceCost(*row) for row in ranked.collect().iter_rows()]
+
+    def _days_with_cost(self, usage: Usage, wanted: pl.DataFrame) -> list[pl.DataFrame]:
+        """Return a frame of the wanted services' days in the usage's period, if they have any."""
+        session, period = self._session, usage.period
+        days = service_days(session.db, period, set(wanted["workload"].unique()))
+        if not (workloads := set(days["workload"].unique())):
+            return []
+        if not _has_all_of(session, workloads, self._scope, usage):
+            usage = session.usage(
+                period, FLEET, among(session.db, DAY_TOTALS.c.workload, workloads)
+            )
+        rows = usage.rows.lazy().with_columns(cluster=usage.cluster)
+        priced = with_cost(
+            days.lazy().join(wanted.lazy(), _SERVICE, "semi"),
+            rows.filter(pl.col("workload").is_in(workloads)),
+        )
+        return [priced.select(_NO_DAYS.columns).collect()]
 
 
-def _has_all_of(
-    session: ReadSession, workloads: set[str], scope: Scope, usage: Usage, earlier: Usage
-) -> bool:
-    """True if none of the workloads' GPU time in the two periods lies outside the scope."""
+def _has_all_of(session: ReadSession, workloads: set[str], scope: Scope, usage: Usage) -> bool:
+    """True if none of the workloads' GPU time in the usage's period lies outside the scope."""
     if scope == FLEET or scope.gpu:
         return scope == FLEET
-    during = DAY_TOTALS.c.day.between(earlier.period.first_day, usage.period.last_day)
+    during = DAY_TOTALS.c.day.between(usage.period.first_day, usage.period.last_day)
     stored = select(func.count()).where(among(session.db, DAY_TOTALS.c.workload, workloads), during)
-    ids = pl.concat([usage.rows["id", "workload"], earlier.rows["id", "workload"]])
-    read = ids.filter(pl.col("workload").is_in(workloads))["id"].n_unique()
-    return read == session.db.scalar(stored)
+    return usage.rows["workload"].is_in(workloads).sum() == session.db.scalar(stored)
+
+
+def _totals(days: Sequence[pl.DataFrame]) -> pl.LazyFrame:
+    usd, tokens = pl.col("usd"), pl.col("output_tokens")
+    is_priced = usd.null_count() == 0
+    per_million = usd.filter(tokens.is_not_null()).sum() / tokens.sum() * 1e6
+    counts = (pl.when(pl.col(name).count() > 0).then(pl.col(name).sum()) for name in SERVICE_COUNTS)
+    return (
+        pl.concat([_NO_DAYS, *days])
+        .lazy()
+        .group_by(_SERVICE)
+        .agg(
+            *counts,
+            usd=pl.when(is_priced).then(usd.sum()),
+            per_million=pl.when(is_priced & (tokens.sum() > 0)).then(per_million),
+        )
+    )
 
 
 def with_cost(days: pl.LazyFrame, day_totals: pl.LazyFrame) -> pl.LazyFrame:
@@ -86,23 +126,3 @@ def with_cost(days: pl.LazyFrame, day_totals: pl.LazyFrame) -> pl.LazyFrame:
     share = (overlap / (pl.col("end") - pl.col("start")).clip(1)).clip(0, 1)
     covered = pl.when(share >= _WHOLE_DAY).then(1).otherwise(share)
     return days.join(costs, [*_SERVICE, "day"]).with_columns(pl.col("usd") * covered)
-
-
-def _totals(days: pl.DataFrame, usage: Usage) -> pl.LazyFrame:
-    is_served = pl.col("workload").is_in(set(days["workload"].unique()))
-    rows = usage.rows.lazy().with_columns(cluster=usage.cluster).filter(is_served)
-    usd, tokens = pl.col("usd"), pl.col("output_tokens")
-    is_priced = usd.null_count() == 0
-    per_million = usd.filter(tokens.is_not_null()).sum() / tokens.sum() * 1e6
-    return (
-        with_cost(days.lazy(), rows)
-        .group_by(_SERVICE)
-        .agg(
-            *(
-                pl.when(pl.col(name).count() > 0).then(pl.col(name).sum())
-                for name in SERVICE_COUNTS
-            ),
-            usd=pl.when(is_priced).then(usd.sum()),
-            per_million=pl.when(is_priced & (tokens.sum() > 0)).then(per_million),
-        )
-    )

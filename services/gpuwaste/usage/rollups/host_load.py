@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
 
@@ -17,6 +17,8 @@ from sqlmodel import Field, SQLModel
 from gpuwaste.clock import HOUR, MINUTE
 from gpuwaste.store.rows import among, table_of, upsert
 from gpuwaste.usage.rollups.read import DETAIL_DAYS
+
+_HOSTS_AT_ONCE = 50
 
 
 class HostHour(SQLModel, table=True):
@@ -99,7 +101,12 @@ def load_of(db: Connection, hosts: Collection[str], start_ms: int, end_ms: int) 
     """Return the load of some hosts, over the minutes that begin in the time range."""
     counts: dict[str, NDArray[np.int64]] = defaultdict(lambda: np.zeros((2, 202), np.int64))
     read: list[int] = []
-    for host, rows in groupby(_hours(db, hosts, start_ms, end_ms), itemgetter(0)):
+    names = list(hosts)
+    batches = (
+        _hours(db, names[first : first + _HOSTS_AT_ONCE], start_ms, end_ms)
+        for first in range(0, len(names), _HOSTS_AT_ONCE)
+    )
+    for host, rows in groupby(chain.from_iterable(batches), itemgetter(0)):
         _, hours_ms, stored = zip(*rows, strict=True)
         at = np.add.outer(hours_ms, np.arange(60) * MINUTE).ravel()
         minutes = np.frombuffer(b"".join(stored), np.uint8).reshape(-1, 2, 60)

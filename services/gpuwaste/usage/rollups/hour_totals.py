@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, and_, func, select
 
 from gpuwaste.clock import DAY, HOUR, MINUTE, to_ms
 from gpuwaste.store.rows import among, frame_of, upsert
@@ -58,15 +58,14 @@ def has_expired(now: datetime) -> ColumnElement[bool]:
 def totals_between(db: Connection, day_totals: pl.DataFrame, start: int, end: int) -> pl.DataFrame:
     """Return the day totals' figures, by `id`, for the minutes that begin in the time range."""
     start, end = (-(-time // MINUTE) * MINUTE for time in (start, end))
-    complete = _ids_with_all_hours(db, day_totals)
-    is_theirs = among(db, _HOURS.day_total_id, complete)
-    near = is_theirs, _HOURS.hour_ms > start - HOUR, _HOURS.hour_ms < end
+    near = _HOURS.hour_ms > start - HOUR, _HOURS.hour_ms < end
+    is_near = and_(among(db, _HOURS.day_total_id, day_totals["id"].to_list()), *near)
     is_inside = (_HOURS.first_ms >= start) & (_HOURS.last_ms <= end)
     is_on_edge = (_HOURS.hour_ms < start) | (_HOURS.hour_ms > end - HOUR)
     cut: dict[int, list[int]] = defaultdict(list)
     for number, hour_ms in db.execute(
-        select(_HOURS.day_total_id, _HOURS.hour_ms).where(*near, is_on_edge, ~is_inside)
-    ):
+        select(_HOURS.day_total_id, _HOURS.hour_ms).where(is_near, is_on_edge, ~is_inside)
+    ).all():
         cut[hour_ms].append(number)
     edges = [
         hours
@@ -75,11 +74,12 @@ def totals_between(db: Connection, day_totals: pl.DataFrame, start: int, end: in
     ]
     with ThreadPoolExecutor(1, "minutes") as pool:  # while the database sums the whole hours
         of_edges = pool.map(lambda hours: totals_of(decode(hours, start, end), ["id"]), edges)
-        parts = [
-            _summed(db, *near, is_inside),
-            *minute_totals(db, set(day_totals["id"]) - complete, start, end),
-            *of_edges,
-        ]
+        complete = _ids_with_all_hours(db, day_totals)
+        of_hours = pl.concat([_summed(db, is_near, is_inside), *of_edges], how="diagonal")
+    parts = [
+        of_hours.filter(pl.col("id").is_in(complete)),
+        *minute_totals(db, set(day_totals["id"]) - complete, start, end),
+    ]
     return combine(pl.concat(parts, how="diagonal"), ["id"])
 
 

@@ -14,11 +14,12 @@ from gpuwaste.usage.rollups.measures import MEASURES
 from gpuwaste.usage.rollups.tables import DAY_TOTALS, GPU_HOURS, GPUS, LABEL_SETS
 
 DIMENSIONS = ("host", "workload", "label_set_id")
+ORDER = ("day", *DIMENSIONS)  # of day totals, so that a question always sums to the same last digit
 DETAIL_DAYS = 35
 GPU_IDS_FROM_TEXT = pl.col("gpu_ids").str.split(",").cast(pl.List(pl.Int64))
 GPU_IDS_AS_TEXT = pl.col("gpu_ids").list.sort().cast(pl.List(pl.String)).list.join(",")
 _HOURS_AT_ONCE = 2_000  # more is no faster, and takes 30 MiB for each thousand
-_KEYS = pl.Schema(
+KEYS = pl.Schema(
     {
         "id": pl.Int64,
         "day": pl.Date,
@@ -33,7 +34,7 @@ _KEYS = pl.Schema(
 def day_totals(
     db: Connection, *filters: ColumnElement[bool], measures: Sequence[str] = MEASURES
 ) -> pl.DataFrame:
-    schema = pl.Schema([*_KEYS.items(), *((name, pl.Float64()) for name in measures)])
+    schema = pl.Schema([*KEYS.items(), *((name, pl.Float64()) for name in measures)])
     query = select(*(DAY_TOTALS.c[name] for name in schema)).where(*filters)
     return frame_of(db, query, schema).with_columns(GPU_IDS_FROM_TEXT)
 

@@ -2,20 +2,25 @@
 
 import re
 from dataclasses import asdict
-from datetime import date
+from datetime import date, timedelta
+from itertools import product
 
 import pytest
+from polars.testing import assert_frame_equal
 from pytest import approx
 from sqlalchemy import update
 
 from gpuwaste.periods import parse_period
 from gpuwaste.queries import FLEET, Scope
 from gpuwaste.telemetry.hosts import FetchedPrice
-from gpuwaste.usage.costs import fleet_cache
+from gpuwaste.usage.costs import priced_days
+from gpuwaste.usage.costs.cached_usage import cached_usage
 from gpuwaste.usage.costs.fetched_prices import record_prices
 from gpuwaste.usage.costs.figures import summarize_by
-from gpuwaste.usage.costs.fleet_cache import cached_usage, load_stored_days
-from gpuwaste.usage.reports.waste import top_wasters, waste_report
+from gpuwaste.usage.costs.priced_days import load_stored_days
+from gpuwaste.usage.costs.session import ReadSession
+from gpuwaste.usage.reports.subjects import top_wasters, with_subjects
+from gpuwaste.usage.reports.waste import waste_report
 from gpuwaste.usage.rollups import spans
 from gpuwaste.usage.rollups.day_versions import bump_day_versions
 from gpuwaste.usage.rollups.tables import DAY_TOTALS
@@ -37,7 +42,7 @@ def wasted(harness):
         assert (kept.gpus, asdict(kept.amounts)) == (figures.gpus, approx(asdict(figures.amounts)))
         assert kept.effective_use == approx(figures.effective_use)
     assert [spot.name for spot in report.top_wasters] == [
-        spot.name for spot in top_wasters(usage, 5)
+        spot.name for spot in top_wasters(with_subjects(usage), 5)
     ]
     return report.figures.usd.wasted
 
@@ -87,6 +92,36 @@ def test_each_kind_of_change_shows_in_the_next_answer(harness, user):
         assert wasted(harness) != approx(before), change
 
 
+def test_a_day_that_has_only_grown_is_not_priced_again(harness, monkeypatch):
+    harness.cluster.run(hours=1)
+    priced, price = [], ReadSession.priced
+    monkeypatch.setattr(
+        ReadSession,
+        "priced",
+        lambda session, period, rows: priced.extend(rows["host"]) or price(session, period, rows),
+    )
+    monkeypatch.setattr(harness, "tick", lambda: None)
+    harness.cluster.add("new", "p5.4xlarge", ("x/new", IDLE))
+    harness.cluster.run(hours=1)
+    period = parse_period("today", harness.now, harness.settings.zone)
+    with harness.runtime.sessions.open() as session:
+        kept = cached_usage(session, period)
+        assert priced == ["new"]
+        assert kept.rows.drop("price").equals(session.usage(period).rows.drop("price"))
+
+
+def test_a_period_that_cuts_days_is_the_same_from_the_kept_days(harness):
+    harness.cluster.run(hours=5)
+    with harness.runtime.sessions.open() as session:
+        for text, scope in product(("24h", "50h"), (FLEET, Scope("team-x"))):
+            period = parse_period(text, harness.now - timedelta(minutes=83), harness.settings.zone)
+            cached, read = cached_usage(session, period, scope), session.usage(period, scope)
+            assert cached.period == read.period == period
+            assert_frame_equal(
+                cached.rows.drop("price", "gpu_ids"), read.rows.drop("price", "gpu_ids")
+            )
+
+
 def halve_the_stored_totals(harness):
     """Change them behind the cache's back, so that an answer shows which of the two it read."""
     with harness.database.write() as db:
@@ -116,7 +151,7 @@ def test_days_that_another_version_of_the_program_stored_are_not_used(harness, u
     user.sets(SETTINGS)
     parked = user.minutes()["parked"]
     halve_the_stored_totals(harness)
-    monkeypatch.setattr(fleet_cache, "program_version", lambda: "an upgrade")
+    monkeypatch.setattr(priced_days, "program_version", lambda: "an upgrade")
     assert user.minutes()["parked"] == parked / 2
 
 
@@ -145,6 +180,13 @@ def test_each_filter_gives_the_same_rows_from_the_cache_as_from_the_database(har
 def test_a_command_takes_a_filter_and_does_not_keep_it_for_the_next(harness):
     assert "team-x on H100s wasted" in harness.types("/gpu-waste team-x 30d h100")["text"]
     assert "H100" not in harness.types("/gpu-waste team-x 30d on-demand")["text"]
+
+
+def test_a_command_for_all_teams_takes_a_filter_whatever_was_asked_before(harness):
+    for words, who in (("7d on-demand", "on on-demand instances"), ("30d h100", "on H100s")):
+        harness.types("/gpu-waste was anything hung in the last 7 days?")
+        assert f"The fleet {who} wasted $" in harness.types(f"/gpu-waste all {words}")["text"]
+    assert "I cannot compare the fleet in" in harness.types("/gpu-waste change all 90d")["text"]
 
 
 def test_free_names_the_largest_holders_and_counts_the_rest(harness):
