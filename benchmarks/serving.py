@@ -1,6 +1,7 @@
 """One server with the large fleet: its answers, its ingest from 1,250 agents, and its memory."""
 
 import json
+import os
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -140,6 +141,7 @@ def served(url, settings):
     environment = {"GPUWASTE_DATABASE_URL": url, "GPUWASTE_CONFIG": settings}
     with database.write() as db:  # the answers are timed in the pause between two reviews
         db.execute(update(REVIEW).values(began_ms=to_ms(utc_now())))
+    os.sync()  # or the kernel would be writing out the gigabytes just copied
     yield in_the_terminal(environment)
     with Server(slack, GPUWASTE_AGENT_TOKEN=TOKEN, **environment) as server:
         yield first_answer(server)

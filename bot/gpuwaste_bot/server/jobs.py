@@ -117,10 +117,12 @@ class Jobs:
         )
 
     def sum_days(self) -> None:
+        """Work out what answers share, before anybody asks."""
         sessions, now = self._runtime.sessions, self._runtime.clock()
         store_recent_days(sessions, now)
         with sessions.open() as session:
             usage_before(session, parse_period("24h", now, session.settings.zone))
+            session.label_index.by_team  # noqa: B018  (it is built when it is first read)
 
     def _with_owners(self, queue: Callable[[Runtime, UserWith], None], runtime: Runtime) -> None:
         with suppress(AmbiguousFailure):  # Slack is away, so the owner is looked up at the next run

@@ -15,6 +15,7 @@ STANDBY = "standby"
 USES = (*(state.label for state in State), STANDBY)
 WASTES = tuple(state.label for state in WASTED)
 _JOULES_IN_KWH = 3.6e6
+_ROWS_AT_ONCE = 15_000
 
 # The columns that `with_amounts` adds to day totals.
 _HOURS, _USD = ({use: f"{use}_{unit}" for use in USES} for unit in ("hours", "usd"))
@@ -125,11 +126,15 @@ def summarize_by(
 
 def summed(usage: Usage, keys: Sequence[str]) -> Usage:
     """Return one row for each value of the keys, from which several summaries are quick to make."""
-    rows = with_amounts(usage.rows)
-    if keys:
-        return replace(usage, rows=combine(rows, keys, _AMOUNTS.sum()).sort(keys))
-    total = combine(rows, [pl.lit(True)], _AMOUNTS.sum())
-    return replace(usage, rows=total if rows.height else total.clear())
+
+    def sums_of(rows: pl.DataFrame) -> pl.DataFrame:
+        return combine(with_amounts(rows), list(keys) or [pl.lit(True)], _AMOUNTS.sum())
+
+    rows = usage.rows
+    if rows.height > _ROWS_AT_ONCE:  # grouping makes a copy of all that it is given
+        rows = pl.concat(map(sums_of, rows.iter_slices(_ROWS_AT_ONCE)))
+    sums = sums_of(rows) if rows.height else sums_of(rows).clear()
+    return replace(usage, rows=sums.sort(keys) if keys else sums)
 
 
 def together(sums: Sequence[Usage]) -> Usage:

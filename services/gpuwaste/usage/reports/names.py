@@ -1,10 +1,12 @@
 """Finds the scope that a name or a button stands for."""
 
 import re
+from collections.abc import Hashable
 from datetime import date, timedelta
 from itertools import chain
+from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import Select, func, select
 
 from gpuwaste.errors import UserError, did_you_mean, excerpt
 from gpuwaste.periods import ONE_DAY
@@ -87,15 +89,32 @@ def _gpus_named(session: ReadSession, name: str) -> list[Scope]:
 
 def recent_subjects(session: ReadSession) -> set[str]:
     """Return the hosts and workloads of the last days that have telemetry."""
-    if not (latest := session.db.scalar(select(func.max(DAY_TOTALS.c.day)))):
+    names = select(DAY_TOTALS.c.host, DAY_TOTALS.c.workload)
+    return _stored_names(session, recent_subjects, names, DETAIL_DAYS)
+
+
+def workloads_with_capitals(session: ReadSession) -> set[str]:
+    """Return the few workloads whose names have capital letters."""
+    workload = DAY_TOTALS.c.workload
+    names = select(workload).where(workload != func.lower(workload)).distinct()
+    return _stored_names(session, workloads_with_capitals, names)
+
+
+def _stored_names(
+    session: ReadSession, cache_key: Hashable, names: Select[Any], days: int | None = None
+) -> set[str]:
+    """Return the names that a query finds in the day totals of the last `days`, or of all days.
+
+    Those before the latest day seldom change, so they are cached.
+    """
+    db, day = session.db, DAY_TOTALS.c.day
+
+    def between(first: date, last: date) -> set[str]:
+        rows = db.execute(names.where(day.between(first, last))).all()
+        return set(chain.from_iterable(rows)) - {""}
+
+    if not (latest := db.scalar(select(func.max(day)))):
         return set()
-    first, before = latest - timedelta(DETAIL_DAYS - 1), latest - ONE_DAY
-    versions = day_versions_between(session.db, first, before)
-    past = session.cache.get(recent_subjects, versions, lambda: _subjects(session, first, before))
-    return past | _subjects(session, latest, latest)
-
-
-def _subjects(session: ReadSession, first: date, last: date) -> set[str]:
-    totals = DAY_TOTALS.c
-    query = select(totals.host, totals.workload).where(totals.day.between(first, last))
-    return set(chain.from_iterable(session.db.execute(query).all())) - {""}
+    past = latest - timedelta(days - 1) if days else date.min, latest - ONE_DAY
+    earlier = session.cache.get(cache_key, day_versions_between(db, *past), lambda: between(*past))
+    return earlier | between(latest, latest)

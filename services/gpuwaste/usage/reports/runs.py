@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import datetime
 from enum import Enum, auto
 
 import polars as pl
 from sqlalchemy import ColumnElement, func, select, true
 
 from gpuwaste.clock import HOUR, MINUTE, from_ms, to_ms
-from gpuwaste.periods import ONE_DAY, Period, all_time
+from gpuwaste.periods import Period, all_time
 from gpuwaste.store.rows import among, frame_of
 from gpuwaste.telemetry.fields import Caveat
 from gpuwaste.telemetry.slurm_job import SlurmJob
@@ -20,9 +20,9 @@ from gpuwaste.usage.costs.session import ReadSession, Usage
 from gpuwaste.usage.holders.aliases import ALIASES
 from gpuwaste.usage.holders.jobs import JOBS, jobs_where
 from gpuwaste.usage.reports.current import CURRENT_WITHIN_MS
+from gpuwaste.usage.reports.names import workloads_with_capitals
 from gpuwaste.usage.reports.presence import are_off, have_reported_since, last_reports
 from gpuwaste.usage.reports.subjects import SUBJECT, is_subject_among, with_subjects
-from gpuwaste.usage.rollups.day_versions import day_versions_between
 from gpuwaste.usage.rollups.measures import GPU_SECONDS
 from gpuwaste.usage.rollups.tables import DAY_TOTALS, GPU_HOURS
 
@@ -136,25 +136,13 @@ def _owned_by(session: ReadSession, owner: Owner) -> ColumnElement[bool]:
     people = session.label_index.by_person.items()
     ids = [number for name, theirs in people if name.lower() in owner.names for number in theirs]
     aliased = select(ALIASES.c.workload).where(func.lower(ALIASES.c.alias).in_(owner.names))
-    capitalized = (name for name in _with_capitals(session) if name.lower() in owner.names)
+    # An owner's names are in lower case, and comparing with `lower(workload)` could use no index.
+    capitalized = (name for name in workloads_with_capitals(session) if name.lower() in owner.names)
     workload = DAY_TOTALS.c.workload
     is_named = workload.in_([*owner.names, *capitalized, *session.db.scalars(aliased)])
 
     is_theirs = among(session.db, DAY_TOTALS.c.label_set_id, ids) | is_named
     return is_theirs & workload.not_in(owner.disowned)
-
-
-def _with_capitals(session: ReadSession) -> set[str]:
-    """Return the few workloads whose names have capital letters.
-
-    An owner's names are in lower case, and comparing with `lower(workload)` could use no index.
-    """
-    db, totals = session.db, DAY_TOTALS.c
-    names = select(totals.workload).where(totals.workload != func.lower(totals.workload)).distinct()
-    latest = db.scalar(select(func.max(totals.day))) or date.max
-    versions = day_versions_between(db, date.min, latest - ONE_DAY)
-    past = session.cache.get(_with_capitals, versions, lambda: set(db.scalars(names)))
-    return past.union(db.scalars(names.where(totals.day == latest)))
 
 
 def _described(session: ReadSession, usage: Usage, now_ms: int) -> Iterator[Run]:
