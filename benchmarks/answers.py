@@ -9,7 +9,7 @@ from benchmarks.processes import measure
 from gpuwaste.clock import utc_now
 from gpuwaste.usage.rollups.day_versions import bump_day_versions
 
-QUICK_S, FLEET_S, ROUNDS = 0.2, 1, 40
+QUICK_S, FLEET_S, ROUNDS = 0.2, 1, 100
 MONTH = "/gpu-waste all 30d"
 # Each question, with a part of its answer.
 QUICK = {
@@ -59,9 +59,17 @@ def answers(server, database):
             bump_day_versions(db, [utc_now().date()])
         return seconds_to_answer(server, line.format(n=team), expected, user=f"U0{team:04}")
 
-    for line, expected in QUICK.items():
-        took = p95([seconds(line, expected, team) for team in range(0, TEAMS, TEAMS // ROUNDS)])
-        yield f"{line.format(n='x')}: 95% within {took * 1000:.0f} ms, target 200", took < QUICK_S
+    # Taken in turn, so that each question meets the server's periodic jobs as often as the others.
+    rounds = [
+        [seconds(line, expected, team) for line, expected in QUICK.items()]
+        for team in range(0, TEAMS, TEAMS // ROUNDS)
+    ]
+    for line, took in zip(QUICK, zip(*rounds, strict=True), strict=True):
+        yield (
+            f"{line.format(n='x')}: 95% within {p95(took) * 1000:.0f} ms, target 200 (the median: "
+            f"{median(took) * 1000:.0f})",
+            p95(took) < QUICK_S,
+        )
     for line in (MONTH, "/gpu-waste all 24h"):
         took = [seconds(line) for _ in range(9)]
         yield (

@@ -126,14 +126,11 @@ def summarize_by(
 
 def summed(usage: Usage, keys: Sequence[str]) -> Usage:
     """Return one row for each value of the keys, from which several summaries are quick to make."""
-
-    def sums_of(rows: pl.DataFrame) -> pl.DataFrame:
-        return combine(with_amounts(rows), list(keys) or [pl.lit(True)], _AMOUNTS.sum())
-
-    rows = usage.rows
-    if rows.height > _ROWS_AT_ONCE:  # grouping makes a copy of all that it is given
-        rows = pl.concat(map(sums_of, rows.iter_slices(_ROWS_AT_ONCE)))
-    sums = sums_of(rows) if rows.height else sums_of(rows).clear()
+    rows = with_amounts(usage.rows)
+    if keys and rows.height > _ROWS_AT_ONCE:  # grouping makes a copy of all that it is given
+        slices = rows.iter_slices(_ROWS_AT_ONCE)
+        rows = pl.concat(combine(each, keys, _AMOUNTS.sum()) for each in slices)
+    sums = combine(rows, keys, _AMOUNTS.sum())
     return replace(usage, rows=sums.sort(keys) if keys else sums)
 
 

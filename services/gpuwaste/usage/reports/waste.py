@@ -121,9 +121,8 @@ def waste_report(
 
 
 def _sums_of(named: Usage) -> _Sums:
-    daily = summed(named, ["day", "team"])
-    days = {day: figures for (day,), figures in summarize_by(daily, ["day"]).items()}
-    return _Sums(days, summed(daily, ["team"]), wastes_by(named.rows, SUBJECT_OF_TEAM))
+    days = {day: figures for (day,), figures in summarize_by(named, ["day"]).items()}
+    return _Sums(days, summed(named, ["team"]), wastes_by(named.rows, SUBJECT_OF_TEAM))
 
 
 def _worst_subjects(sums: Sequence[_Sums]) -> set[str]:

@@ -76,9 +76,13 @@ def totals_of(records: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     return rows.group_by(keys).agg(*_combined(), gpu_ids=pl.col("gpu_id").unique()).collect()
 
 
-def combine(totals: pl.DataFrame, keys: Sequence[str | pl.Expr], *extra: pl.Expr) -> pl.DataFrame:
+def combine(totals: pl.DataFrame, keys: Sequence[str], *extra: pl.Expr) -> pl.DataFrame:
+    """Merge the totals that have the same keys. With no keys, merge them all."""
     gpus = pl.col("gpu_ids").explode().drop_nulls().unique()
-    return totals.group_by(keys).agg(*_combined(), gpus, *extra)
+    if keys:
+        return totals.group_by(keys).agg(*_combined(), gpus, *extra)
+    merged = totals.select(*_combined(), gpus.implode(), *extra)
+    return merged if totals.height else merged.clear()
 
 
 @cache
