@@ -15,6 +15,7 @@ from gpuwaste.usage.rollups.tables import GPUS, SPANS
 
 MANY_GPUS = 2_000  # from here, a search by time is quicker than one for each GPU
 _WRITTEN_AT_ONCE = 5_000
+_PARSED_AT_ONCE = 1_000  # polls, which take 4 MiB meanwhile
 _OTHERS = SPANS.alias().c  # the spans that a subquery compares one with
 _PLACE = pl.Struct({"host": pl.String, "workload": pl.String, "label_set_id": pl.Int64})
 _PART = pl.Struct({"share": pl.Float64, "state": pl.UInt8, "place": _PLACE})
@@ -126,12 +127,14 @@ def latest_polls(db: Connection, since_ms: int, *filters: ColumnElement[bool]) -
     )
     query = select(*columns).where(SPANS.c.end_ms >= since_ms, ~has_later, *filters)
     schema = pl.Schema({"gpu_id": pl.Int64, "until": pl.Int64, "last_poll": pl.String})
+    latest = frame_of(db, query, schema).drop_nulls().sort("gpu_id")
+    polls = [
+        latest["last_poll"][first : first + _PARSED_AT_ONCE].str.json_decode(_POLL)
+        for first in range(0, latest.height + 1, _PARSED_AT_ONCE)
+    ]
     return (
-        frame_of(db, query, schema)
+        latest.with_columns(poll=pl.concat(polls))
         .lazy()
-        .drop_nulls()
-        .sort("gpu_id")
-        .with_columns(poll=pl.col("last_poll").str.json_decode(_POLL))
         .unnest("poll")
         .with_columns(part=pl.int_ranges(pl.col("parts").list.len()))
         .explode("parts", "part")

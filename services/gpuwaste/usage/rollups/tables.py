@@ -68,10 +68,14 @@ class SpanRow(SQLModel, table=True):
     """A span of time that is already counted for a GPU. The spans of one GPU never overlap."""
 
     __tablename__ = "span"
+    __table_args__ = (  # each has all that its queries need, since `last_poll` makes rows wide
+        Index("span_by_end", "end_ms", "start_ms", "gpu_id", "host"),
+        Index("span_by_host", "host", "end_ms"),
+    )
     gpu_id: int = Field(primary_key=True, foreign_key="gpu.id", sa_type=BigInteger)
     start_ms: int = Field(primary_key=True, sa_type=BigInteger)
-    end_ms: int = Field(sa_type=BigInteger, index=True)
-    host: str = Field(sa_type=Text, index=True)
+    end_ms: int = Field(sa_type=BigInteger)
+    host: str = Field(sa_type=Text)
     last_poll: str | None = Field(default=None, sa_type=Text)  # spans.LastPoll, as JSON
 
 

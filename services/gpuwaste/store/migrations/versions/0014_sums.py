@@ -1,4 +1,4 @@
-"""What only saves time: recent hours' totals, priced days, the rules' outcomes and two indexes."""
+"""What only saves time: recent hours' totals, priced days, the rules' outcomes and indexes."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -29,7 +29,9 @@ def upgrade() -> None:
         *(sa.Column(name, sa.Double) for name in MEASURES.split()),
     )
     op.create_index("day_total_by_workload", "day_total", ["workload", "day"])
-    op.create_index("ix_span_host", "span", ["host"])
+    op.drop_index("ix_span_end_ms", "span")
+    op.create_index("span_by_end", "span", ["end_ms", "start_ms", "gpu_id", "host"])
+    op.create_index("span_by_host", "span", ["host", "end_ms"])
     op.create_table(
         "fleet_day",
         sa.Column("day", sa.Date, primary_key=True),
