@@ -94,7 +94,7 @@ class Queries:
             return Scope(subject.team, host=subject.name)
         return names.workload_scope(self._session, subject.team, subject.name, subject.cluster)
 
-    def recent_subjects(self) -> set[str]:
+    def recent_subjects(self) -> frozenset[str]:
         """Return the names of the hosts and workloads in recent telemetry."""
         return names.recent_subjects(self._session)
 

@@ -30,6 +30,13 @@ _HOLDING_A_LOCK = (
     "SET LOCAL tcp_keepalives_count = 3; SET LOCAL tcp_user_timeout = 30000; "
     "SET LOCAL idle_in_transaction_session_timeout = 0"
 )
+# A generic plan searches a long list of IDs once for each row, a day's sums outgrow the usual
+# 4 MB, and starting parallel workers takes longer than most of an answer's queries do.
+_READING = (
+    "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; "
+    "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL work_mem = '16MB'; "
+    "SET LOCAL max_parallel_workers_per_gather = 0"
+)
 
 
 class Sqlite:
@@ -79,7 +86,7 @@ class Postgresql:
         db.exec_driver_sql(
             f"{limit}; {_HOLDING_A_LOCK}; SELECT pg_advisory_xact_lock({WRITE_LOCK})"
             if is_writer
-            else f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; {limit}"
+            else f"{_READING}; {limit}"
         )
 
     @contextmanager

@@ -117,8 +117,8 @@ def priced_rows(session: ReadSession, period: Period, scope: Scope) -> pl.DataFr
         current.append(_read_anew(session, period, scope, outdated, known))
     rows = pl.concat(current, rechunk=False)
     if scope != FLEET:
-        rows = rows.filter(team=scope.team) if scope.team else rows
-        rows = rows.filter(session.is_within(scope)).rechunk()
+        rows = rows.filter(team=scope.team).rechunk() if scope.team else rows
+        rows = rows.filter(session.is_within(scope))
     return rows if rows["day"].is_sorted() else rows.sort("day", maintain_order=True)
 
 

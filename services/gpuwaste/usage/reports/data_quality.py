@@ -150,9 +150,12 @@ def data_quality_of(
         # A hole in all of the telemetry is no time without GPUs.
         mean_gpus = max(mean_gpus, facts.gpu_ms / max(covered_ms, *(g.reported_ms for g in seen)))
     silent, vanished = early_leavers(session, seen)
-    latest = latest_end(session.db, facts.gpu_ids)
-    age = None if latest is None else max(to_ms(now) - latest, 0)
     is_open, hidden = to_ms(period.end) >= to_ms(now), facts.hidden_hangs
+    if is_open and seen:
+        latest: int | None = max(gpu.last_ms for gpu in seen)
+    else:
+        latest = latest_end(session.db, facts.gpu_ids)
+    age = None if latest is None else max(to_ms(now) - latest, 0)
     return DataQuality(
         is_stale=is_open and age is not None and age >= STALE_AFTER_MS,
         failing_sources=failing_sources(session),

@@ -87,13 +87,13 @@ def _gpus_named(session: ReadSession, name: str) -> list[Scope]:
     return [Scope(gpu=NamedGpu(row.id, row.uuid)) for row in gpus]
 
 
-def recent_subjects(session: ReadSession) -> set[str]:
+def recent_subjects(session: ReadSession) -> frozenset[str]:
     """Return the hosts and workloads of the last days that have telemetry."""
     names = select(DAY_TOTALS.c.host, DAY_TOTALS.c.workload)
     return _stored_names(session, recent_subjects, names, DETAIL_DAYS)
 
 
-def workloads_with_capitals(session: ReadSession) -> set[str]:
+def workloads_with_capitals(session: ReadSession) -> frozenset[str]:
     """Return the few workloads whose names have capital letters."""
     workload = DAY_TOTALS.c.workload
     names = select(workload).where(workload != func.lower(workload)).distinct()
@@ -102,10 +102,10 @@ def workloads_with_capitals(session: ReadSession) -> set[str]:
 
 def _stored_names(
     session: ReadSession, cache_key: Hashable, names: Select[Any], days: int | None = None
-) -> set[str]:
+) -> frozenset[str]:
     """Return the names that a query finds in the day totals of the last `days`, or of all days.
 
-    Those before the latest day seldom change, so they are cached.
+    They are cached until a day total is added, and those before the latest day for longer.
     """
     db, day = session.db, DAY_TOTALS.c.day
 
@@ -114,7 +114,13 @@ def _stored_names(
         return set(chain.from_iterable(rows)) - {""}
 
     if not (latest := db.scalar(select(func.max(day)))):
-        return set()
+        return frozenset()
     past = latest - timedelta(days - 1) if days else date.min, latest - ONE_DAY
-    earlier = session.cache.get(cache_key, day_versions_between(db, *past), lambda: between(*past))
-    return earlier | between(latest, latest)
+    versions, last_id = (
+        day_versions_between(db, *past),
+        db.scalar(select(func.max(DAY_TOTALS.c.id))),
+    )
+    earlier = session.cache.get((cache_key, "past"), versions, lambda: between(*past))
+    return session.cache.get(
+        cache_key, (versions, last_id), lambda: frozenset(earlier | between(latest, latest))
+    )

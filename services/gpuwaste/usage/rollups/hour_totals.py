@@ -94,7 +94,9 @@ def minute_totals(
 def _ids_with_all_hours(db: Connection, day_totals: pl.DataFrame) -> set[int]:
     first, *others = (_HOURS[f"{state.label}_s"] for state in State)
     query = select(_HOURS.day_total_id, func.sum(sum(others, first)))
-    query = query.where(among(db, _HOURS.day_total_id, day_totals["id"]))
+    first_ms, last_ms = day_totals.select(pl.min("first_ms"), pl.max("last_ms")).fill_null(0).row(0)
+    during = _HOURS.hour_ms.between(int(first_ms) - HOUR, int(last_ms))  # which spares a scan
+    query = query.where(among(db, _HOURS.day_total_id, day_totals["id"]), during)
     schema = pl.Schema({"id": pl.Int64, "in_hours": pl.Float64})
     sums = frame_of(db, query.group_by(_HOURS.day_total_id), schema)
     agree = (GPU_SECONDS - pl.col("in_hours")).abs() < 0.001

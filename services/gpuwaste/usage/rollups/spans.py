@@ -99,10 +99,7 @@ def touching(db: Connection, gpu_ids: Collection[int], start: int, end: int) -> 
 
 
 def latest_end(db: Connection, gpu_ids: Collection[int]) -> int | None:
-    if len(gpu_ids) >= MANY_GPUS:
-        theirs = select(SPANS.c.end_ms).where(among(db, SPANS.c.gpu_id + 0, gpu_ids))
-        last_ms: int | None = db.scalar(theirs.order_by(SPANS.c.end_ms.desc()).limit(1))
-        return last_ms
+
     ends_of_gpu = select(SPANS.c.end_ms).where(SPANS.c.gpu_id == GPUS.c.id)
     last = ends_of_gpu.order_by(SPANS.c.start_ms.desc()).limit(1).scalar_subquery()
     ends = select(func.max(last)).select_from(GPUS).where(among(db, GPUS.c.id, gpu_ids))
