@@ -153,10 +153,10 @@ def _worst_first(sums: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
     return sums.sort(*waste, *keys, descending=[True, True, *[False] * len(keys)])
 
 
-def mean_gpus_held(usage: Usage) -> float:
-    """Return the mean number of GPUs held, between each day's first and last sample."""
-    gpu_ms, held_ms = time_held(usage.rows).select(pl.col("gpu_ms", "held_ms").sum()).row(0)
-    return float(gpu_ms / held_ms) if held_ms else 0
+def mean_gpus_held(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+    """Return the mean `gpus` held for each value of the keys, within each day's samples."""
+    mean = (pl.col("gpu_ms").sum() / pl.col("held_ms").sum()).fill_nan(0)
+    return time_held(rows, *keys).group_by(keys).agg(gpus=mean)
 
 
 def time_held(rows: pl.DataFrame, *keys: str) -> pl.DataFrame:

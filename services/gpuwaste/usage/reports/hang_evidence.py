@@ -1,6 +1,5 @@
 """Weighs the evidence for a hang: where one cannot be seen, and which rank the others wait for."""
 
-from dataclasses import replace
 from enum import Enum, auto
 from typing import TypeVar
 
@@ -43,10 +42,11 @@ def hidden_hangs(usage: Usage) -> dict[HiddenBy, set[str]]:
     )
     kinds = kinds.filter(pl.col("active_s") > 0).drop("active_s")
     models: dict[HiddenBy, set[str]] = {}
-    for (power, memory_activity), rows in kinds.group_by("power", "memory_activity"):
-        for labels in replace(usage, rows=rows).labels_without_holders:
-            if cause := hidden_by(labels, power, memory_activity):
-                models.setdefault(cause, set()).add(labels.gpu_model or "")
+    alike = usage.label_index.without_holders
+    distinct = {(alike[n], power, memory) for n, power, memory in kinds.unique().iter_rows()}
+    for labels, has_power, has_memory_activity in distinct:
+        if cause := hidden_by(labels, has_power, has_memory_activity):
+            models.setdefault(cause, set()).add(labels.gpu_model or "")
     return models
 
 

@@ -9,7 +9,6 @@ from gpuwaste.usage.costs.scope import Scope
 from gpuwaste.usage.costs.session import ReadSession, Usage
 from gpuwaste.usage.reports.change import Comparison, Spend, compare, compared_periods
 from gpuwaste.usage.reports.data_quality import DataQuality, UsageFacts, data_quality_of
-from gpuwaste.usage.reports.subjects import models_in
 
 
 class ReportSums:
@@ -29,7 +28,9 @@ class ReportSums:
     def add(self, usage: Usage) -> None:
         self._facts.add(usage)
         self._spend.add(usage)
-        self._unpriced.update(models_in(usage.where(pl.col("usd").is_null())))
+        if usage.rows["usd"].has_nulls():
+            unpriced = usage.where(pl.col("usd").is_null()).labels_without_holders
+            self._unpriced.update(labels.gpu_model or "" for labels in unpriced)
 
     def add_earlier(self, usage: Usage) -> None:
         self._spend_before.add(usage)

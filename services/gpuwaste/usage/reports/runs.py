@@ -14,7 +14,12 @@ from gpuwaste.store.rows import among, frame_of
 from gpuwaste.telemetry.fields import Caveat
 from gpuwaste.telemetry.slurm_job import SlurmJob
 from gpuwaste.telemetry.workloads import slurm_job_id
-from gpuwaste.usage.costs.figures import UsageSummary, summarize, summarize_by, time_held
+from gpuwaste.usage.costs.figures import (
+    UsageSummary,
+    mean_gpus_held,
+    summarize,
+    summarize_by,
+)
 from gpuwaste.usage.costs.scope import Scope
 from gpuwaste.usage.costs.session import ReadSession, Usage
 from gpuwaste.usage.holders.aliases import ALIASES
@@ -151,9 +156,7 @@ def _described(session: ReadSession, usage: Usage, now_ms: int) -> Iterator[Run]
     about = usage.rows.group_by("run").agg(
         pl.col(SUBJECT).first(), pl.col("label_set_id").unique(), hosts=at_end
     )
-    mean_gpus = pl.col("gpu_ms").sum() / pl.col("held_ms").sum()
-    held = time_held(usage.rows, "run").group_by("run").agg(gpus=mean_gpus.fill_nan(0))
-    summaries = summarize_by(usage, ["run"])
+    held, summaries = mean_gpus_held(usage.rows, ["run"]), summarize_by(usage, ["run"])
     reports = last_reports(session.db, set(about["hosts"].explode().drop_nulls()))
     for row in about.join(held, "run").sort("run").iter_rows(named=True):
         figures, hosts = summaries[row["run"],], set(row["hosts"])

@@ -5,6 +5,7 @@ A subject is a workload on all its hosts, or the time of one host that has no wo
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import polars as pl
 from sqlalchemy import ColumnElement
@@ -48,17 +49,15 @@ def is_subject_among(names: Collection[str]) -> ColumnElement[bool]:
 
 def top_wasters(usage: Usage, count: int) -> list[TopWaster]:
     """Describe the subjects that waste most, of the few in a usage that is `with_subjects`."""
-    groups = usage.rows.partition_by(SUBJECT_OF_TEAM, as_dict=True)
+    keys, labels = SUBJECT_OF_TEAM, usage.label_index.without_holders
+    groups = usage.rows.group_by(keys).agg(pl.col("label_set_id").unique(), pl.col("id").last())
+    about = groups.join(mean_gpus_held(usage.rows, keys), keys).rows_by_key(keys, unique=True)
     wasters = []
-    for key, figures in list(summarize_by(usage, SUBJECT_OF_TEAM, worst_first=True).items())[
-        :count
-    ]:
-        (team, name, is_workload, cluster), own = key, replace(usage, rows=groups[key])
-        about = models_in(own), own.rows["id"][-1], mean_gpus_held(own)
+    for key, figures in islice(summarize_by(usage, keys, worst_first=True).items(), count):
+        (team, name, is_workload, cluster), (label_set_ids, day_total_id, gpus) = key, about[key]
+        models = sorted({labels[number].gpu_model or "" for number in label_set_ids})
         if figures.hours.wasted:
-            wasters.append(TopWaster(team, name, is_workload, *about, figures, cluster))
+            wasters.append(
+                TopWaster(team, name, is_workload, models, day_total_id, gpus, figures, cluster)
+            )
     return wasters
-
-
-def models_in(usage: Usage) -> list[str]:
-    return sorted({labels.gpu_model or "" for labels in usage.labels_without_holders})

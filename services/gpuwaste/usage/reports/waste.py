@@ -104,6 +104,7 @@ def waste_report(
     if len(sums) > 1:  # only the last part is still at hand
         named = with_subjects(session.usage(usage.period, scope, is_subject_among(worst)))
     teams = together([each.teams for each in sums])
+    by_team = summarize_by(teams, ["team"], worst_first=True)
     return WasteReport(
         scope=scope,
         period=usage.period,
@@ -111,7 +112,7 @@ def waste_report(
         before=summarize(together([each.result() for each in before])),
         comparison=common.comparison(),
         days={day: figures for each in sums for day, figures in each.days.items()},
-        teams={key[0]: own for key, own in summarize_by(teams, ["team"], worst_first=True).items()},
+        teams={team: figures for (team,), figures in by_team.items()},
         top_wasters=top_wasters(named.where(pl.col("subject").is_in(worst)), MAX_TOP_WASTERS),
         unpriced_models=common.unpriced_models(),
         quality=quality,
