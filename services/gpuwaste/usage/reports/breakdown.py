@@ -81,14 +81,16 @@ def breakdown(
     common = ReportSums(session, scope, usage.period, earlier.period, now)
     services, sums, shared_usd = ServiceSums(session, scope), [], 0.0
     bases: dict[Values, RowBasis] = {}
-    asked, keys = keys, [*keys, "cluster"] if "workload" in keys and "cluster" not in keys else keys
+    asked = keys
+    if "workload" in keys and "cluster" not in keys:
+        keys = [*keys, "cluster"]
     for part in usage.parts:
         keyed = _with_keys(part, asked)
         sums.append(summed(keyed, keys))
         common.add(part)
         services.add(part)
         shared_usd += float(part.rows["shared"].sum()) if shares_unallocated else 0
-        for values, basis in _bases(session, keyed, usage.period, keys, now) if keys else ():
+        for values, basis in _bases(session, keyed, usage.period, keys, now):
             bases[values] = bases[values].joined(basis) if values in bases else basis
     for part in earlier.parts:
         common.add_earlier(part)
@@ -141,6 +143,8 @@ def _bases(
     session: ReadSession, usage: Usage, whole: Period, keys: Sequence[str], now: datetime
 ) -> Iterator[tuple[Values, RowBasis]]:
     """Yield the basis of each group in a part. One of the `whole` period has no coverage yet."""
+    if not keys:
+        return
     shared = pl.col("shared").sum() if "shared" in usage.rows.columns else pl.lit(None)
     groups = usage.rows.group_by(keys).agg(
         first=pl.col("day").min(), prices=pl.col("price").drop_nulls().unique(), shared_usd=shared

@@ -20,7 +20,7 @@ from gpuwaste.usage.costs.figures import (
 )
 from gpuwaste.usage.costs.prices import Price
 from gpuwaste.usage.costs.scope import Scope
-from gpuwaste.usage.costs.session import ReadSession
+from gpuwaste.usage.costs.session import ReadSession, Usage
 from gpuwaste.usage.reports.data_quality import DataQuality, UsageFacts, data_quality_of
 from gpuwaste.usage.reports.services import ServiceCost, ServiceSums
 from gpuwaste.usage.rollups import read
@@ -59,25 +59,20 @@ class Explanation:
 def explain(session: ReadSession, scope: Scope, period: Period, now: datetime) -> Explanation:
     usage = usage_in_parts(session, period, scope, ReadSession.usage)  # with the prices' working
     facts, services, places, sums = UsageFacts(), ServiceSums(session, scope), [], []
-    numbers: dict[Price, int] = {}
+    price_numbers: dict[Price, int] = {}
     for part in usage.parts:
         facts.add(part)
         services.add(part)
         places.append(part.rows.group_by(_PLACE, maintain_order=True).agg("id"))
-        # Each part numbers its prices in its own way.
-        own = pl.Series(
-            [numbers.setdefault(each, len(numbers)) for each in part.prices], dtype=pl.Int64
-        )
-        renumbered = part.rows.with_columns(price=own.gather(part.rows["price"]))
-        sums.append(summed(replace(part, rows=renumbered), ["price"]))
+        sums.append(summed(_with_prices_renumbered(part, price_numbers), ["price"]))
     if (where := pl.concat(places)).is_empty():
         raise UserError(f"{scope.name} has no telemetry for {period.name}. {_hint(session, scope)}")
-    for part in () if services.is_empty else usage_before(session, usage.period, scope).parts:
-        services.add_earlier(part)
-    by_price, prices = summed(together(sums), ["price"]), list(numbers)
+    if not services.is_empty:
+        for part in usage_before(session, usage.period, scope).parts:
+            services.add_earlier(part)
+    by_price = summed(together(sums), ["price"])
     figures, hosts = summarize(by_price), set(where["host"].unique())
-    worst = wastes_by(by_price.rows, ["price"])["price"][:MAX_SUMS]
-    shown = by_price.where(pl.col("price").is_in(worst.implode(), nulls_equal=True))
+    worst = _sums_with_most_waste(by_price, list(price_numbers))
     label_sets = (session.labels[number] for number in where["label_set_id"].unique().sort())
     rules = ((labels.gpu_model, bool(labels.mig_profile), labels.rule) for labels in label_sets)
     step_ms, points = _over_time(session, scope, usage.period, where["id"].explode(), figures)
@@ -86,10 +81,7 @@ def explain(session: ReadSession, scope: Scope, period: Period, now: datetime) -
         period=usage.period,
         figures=figures,
         teams=where["team"].unique().sort().to_list(),
-        sums=[
-            (None if number is None else prices[number], own)
-            for (number,), own in summarize_by(shown, ["price"], worst_first=True).items()
-        ],
+        sums=worst,
         more_sums=by_price.rows.height - len(worst),
         rules=list(dict.fromkeys(rules)),
         step_ms=step_ms,
@@ -104,6 +96,27 @@ def explain(session: ReadSession, scope: Scope, period: Period, now: datetime) -
         quality=replace(data_quality_of(session, facts, scope, usage.period, now), blind_spots=[]),
         services=services.costs(),
     )
+
+
+def _with_prices_renumbered(part: Usage, numbers: dict[Price, int]) -> Usage:
+    """Return a part whose rows use these `numbers`, to which its new prices are added.
+
+    Each part of a period numbers its prices in its own way.
+    """
+    own = [numbers.setdefault(price, len(numbers)) for price in part.prices]
+    renumbered = pl.Series(own, dtype=pl.Int64).gather(part.rows["price"])
+    return replace(part, rows=part.rows.with_columns(price=renumbered))
+
+
+def _sums_with_most_waste(
+    by_price: Usage, prices: list[Price]
+) -> list[tuple[Price | None, UsageSummary]]:
+    worst = wastes_by(by_price.rows, ["price"])["price"][:MAX_SUMS]
+    shown = by_price.where(pl.col("price").is_in(worst.implode(), nulls_equal=True))
+    return [
+        (None if number is None else prices[number], figures)
+        for (number,), figures in summarize_by(shown, ["price"], worst_first=True).items()
+    ]
 
 
 def _hint(session: ReadSession, scope: Scope) -> str:

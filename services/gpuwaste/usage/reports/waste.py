@@ -84,8 +84,10 @@ def waste_report(
     before: list[Future[Usage]] = []
     summing: list[Future[_Sums]] = []
     with ThreadPoolExecutor(1, "sums") as pool:  # the sums need no database, so they run meanwhile
-        for part in (part for part in usage.parts if part.rows.height):
-            wait(summing)
+        for part in usage.parts:
+            if part.rows.is_empty():
+                continue
+            wait(summing)  # or parts would pile up in memory
             named = with_subjects(replace(part, rows=with_amounts(part.rows)))
             summing.append(pool.submit(_sums_of, named))
             common.add(part)
