@@ -10,12 +10,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from gpuwaste.clock import DAY, HOUR, MINUTE, SECOND, to_ms
 from gpuwaste.settings import Settings
 from gpuwaste.store.database import Database, DatabaseUnavailable
+from gpuwaste.telemetry.batch import polls_in
 from gpuwaste.usage.collection import agent_batches
+from gpuwaste.usage.collection.tables import BATCHES
 from gpuwaste.usage.ingest import durations, pipeline, replace, rollups
 from gpuwaste.usage.rollups import read, spans
 from gpuwaste.usage.rollups.tables import GPUS, PARKED_POWER
@@ -223,6 +225,23 @@ def test_a_batch_of_many_intervals_takes_several_transactions(user, database, mo
     receive(database, [next(as_polls(sample, f"node-{n}", n * MINUTE)) for n in range(1, 6)])
     assert count_all(database) == 3
     assert user.minutes() == {"idle": 15}
+
+
+def test_a_batch_that_is_changed_while_it_is_parsed_is_counted_as_changed(
+    user, database, monkeypatch
+):
+    def parse_then_change(body):
+        with database.write() as db:  # as `forget` would, and it need not wait
+            db.execute(update(BATCHES).values(body=body.replace(b'"ada"', b'"somebody"')))
+        return polls_in(body)
+
+    monkeypatch.setattr(agent_batches, "polls_in", parse_then_change)
+    receive(database, slow_polls(gpus=1, readings=[IDLE]))
+    count_all(database)
+    with database.read() as db:
+        users = {labels.user for labels in read.label_sets(db).values()}
+    assert users == {"somebody", "bo", "cy"}
+    assert user.minutes() == {"idle": 180}
 
 
 def test_replacing_goes_through_the_stored_days_a_few_at_a_time(user, monkeypatch):

@@ -26,7 +26,7 @@ from gpuwaste_bot.server.source_alerts import SilenceWatch
 from gpuwaste_bot.server.tuning import free_memory
 from gpuwaste_bot.slack_api.client import AmbiguousFailure, SlackApi
 
-AGENTS_TURN_S, MAX_TURNS_FOR_AGENTS = 0.05, 8
+AGENTS_TURN_S, MAX_TURNS_FOR_AGENTS = 0.02, 20
 
 
 class Jobs:

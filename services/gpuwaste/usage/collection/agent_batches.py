@@ -9,7 +9,7 @@ import json
 import logging
 import threading
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 
@@ -20,11 +20,12 @@ from gpuwaste.errors import UserError
 from gpuwaste.settings import Settings
 from gpuwaste.store.database import Database, DatabaseUnavailable
 from gpuwaste.telemetry.batch import check_batch, fetch_result_of, polls_in
+from gpuwaste.telemetry.hosts import FetchResult
 from gpuwaste.usage.collection.store import store_fetch_result
 from gpuwaste.usage.collection.tables import BATCHES
 from gpuwaste.usage.rollups.tables import SPANS
 
-BYTES_AT_ONCE = 2 << 20  # parsed, they take ten times that
+BYTES_AT_ONCE = 3 << 20  # parsed, they take ten times that
 # These bound the time for which other writers wait. Each sampling interval is an ingest of its own.
 MINUTES_PER_TRANSACTION = 250_000
 INTERVALS_PER_TRANSACTION = 10
@@ -96,16 +97,14 @@ def _ingest_or_set_aside(
 
 
 def _ingest(database: Database, settings: Settings, ids: Sequence[int], now: datetime) -> None:
+    with database.read() as db:
+        bodies = _bodies(db, ids)
+    by_interval, intervals_of = _parsed(bodies)  # while other writers have the database
     with database.write() as db:
-        query = select(BATCHES.c.id, BATCHES.c.body).where(BATCHES.c.id.in_(ids))
-        polls, intervals_of = defaultdict(list), defaultdict(set)
-        for batch_id, body in db.execute(query.order_by(BATCHES.c.id)).all():
-            for poll in polls_in(body):
-                polls[poll["interval_ms"]].append(poll)
-                intervals_of[batch_id].add(poll["interval_ms"])
+        if _bodies(db, ids) != bodies:  # as after `forget`. The next call reads them again.
+            return
         finished, minutes_left = set(), MINUTES_PER_TRANSACTION
-        for interval_ms, alike in islice(polls.items(), INTERVALS_PER_TRANSACTION):
-            fetched = fetch_result_of(alike)
+        for interval_ms, fetched in by_interval.items():
             # Its times were checked on arrival, and the clock may have stepped back since.
             checked_at = max(now, from_ms(fetched.end_ms - DAY))
             result = store_fetch_result(db, settings, fetched, checked_at, minutes_left)
@@ -118,6 +117,22 @@ def _ingest(database: Database, settings: Settings, ids: Sequence[int], now: dat
         for batch_id, own in intervals_of.items():
             if own & finished and own - finished:
                 _remove_polls(db, batch_id, finished)
+
+
+def _bodies(db: Connection, ids: Sequence[int]) -> dict[int, bytes]:
+    query = select(BATCHES.c.id, BATCHES.c.body).where(BATCHES.c.id.in_(ids))
+    return {row.id: row.body for row in db.execute(query.order_by(BATCHES.c.id)).all()}
+
+
+def _parsed(bodies: Mapping[int, bytes]) -> tuple[dict[int, FetchResult], dict[int, set[int]]]:
+    """Return one transaction's polls by their sampling interval, and each batch's intervals."""
+    polls, intervals_of = defaultdict(list), defaultdict(set)
+    for batch_id, body in bodies.items():
+        for poll in polls_in(body):
+            polls[poll["interval_ms"]].append(poll)
+            intervals_of[batch_id].add(poll["interval_ms"])
+    first = islice(polls.items(), INTERVALS_PER_TRANSACTION)
+    return {interval_ms: fetch_result_of(alike) for interval_ms, alike in first}, intervals_of
 
 
 def _remove_polls(db: Connection, batch_id: int, intervals_ms: Collection[int]) -> None:
