@@ -32,7 +32,7 @@ def run(folder):
         share = (sum(agent.cpu_times()[:2]) - before) / WATCH_S
         agent.terminate()
         agent.wait()
-        is_heard = "8 GPUs" in server.ask("/gpu-waste all")["text"]
+        is_heard = "of 8 GPUs" in server.ask("/gpu-waste status")["text"]
     slack.close()
     yield "the server has all 8 GPUs", is_heard
     yield f"{peak:.0f} MiB (under 60)", peak < 60
