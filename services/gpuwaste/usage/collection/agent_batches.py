@@ -25,7 +25,7 @@ from gpuwaste.usage.collection.store import store_fetch_result
 from gpuwaste.usage.collection.tables import BATCHES
 from gpuwaste.usage.rollups.tables import SPANS
 
-BYTES_AT_ONCE = 3 << 20  # parsed, they take ten times that
+BYTES_AT_ONCE = 2 << 20  # parsed, they take ten times that
 # These bound the time for which other writers wait. Each sampling interval is an ingest of its own.
 MINUTES_PER_TRANSACTION = 250_000
 INTERVALS_PER_TRANSACTION = 10
