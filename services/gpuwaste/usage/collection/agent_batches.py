@@ -99,10 +99,11 @@ def _ingest_or_set_aside(
 def _ingest(database: Database, settings: Settings, ids: Sequence[int], now: datetime) -> None:
     with database.read() as db:
         bodies = _bodies(db, ids)
-    by_interval, intervals_of = _parsed(bodies)  # while other writers have the database
+    # Parsing is slow, so it comes before the write lock, for which other writers would wait.
+    by_interval, intervals_of = _parsed(bodies)
     with database.write() as db:
-        if _bodies(db, ids) != bodies:  # as after `forget`. The next call reads them again.
-            return
+        if _bodies(db, ids) != bodies:
+            return  # A batch was changed meanwhile, as by `forget`. The next call parses it again.
         finished, minutes_left = set(), MINUTES_PER_TRANSACTION
         for interval_ms, fetched in by_interval.items():
             # Its times were checked on arrival, and the clock may have stepped back since.
@@ -116,7 +117,7 @@ def _ingest(database: Database, settings: Settings, ids: Sequence[int], now: dat
         db.execute(delete(BATCHES).where(BATCHES.c.id.in_(done)))
         for batch_id, own in intervals_of.items():
             if own & finished and own - finished:
-                _remove_polls(db, batch_id, finished)
+                _remove_polls(db, batch_id, bodies[batch_id], finished)
 
 
 def _bodies(db: Connection, ids: Sequence[int]) -> dict[int, bytes]:
@@ -135,9 +136,12 @@ def _parsed(bodies: Mapping[int, bytes]) -> tuple[dict[int, FetchResult], dict[i
     return {interval_ms: fetch_result_of(alike) for interval_ms, alike in first}, intervals_of
 
 
-def _remove_polls(db: Connection, batch_id: int, intervals_ms: Collection[int]) -> None:
+def _remove_polls(
+    db: Connection, batch_id: int, body: bytes, intervals_ms: Collection[int]
+) -> None:
     """Remove the polls of these intervals from a stored batch, whose others are not counted yet."""
-    is_it = BATCHES.c.id == batch_id
-    batch = json.loads(db.execute(select(BATCHES.c.body).where(is_it)).scalar_one())
+    batch = json.loads(body)
     batch["polls"] = [poll for poll in batch["polls"] if poll["interval_ms"] not in intervals_ms]
-    db.execute(update(BATCHES).where(is_it).values(body=json.dumps(batch).encode()))
+    db.execute(
+        update(BATCHES).where(BATCHES.c.id == batch_id).values(body=json.dumps(batch).encode())
+    )
